@@ -1,0 +1,3 @@
+from secondsig.cli import main
+
+main()

@@ -1,0 +1,45 @@
+"""The command line: one small module per verb, imported only when it is used."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+
+import click
+
+from secondsig.core.errors import SetupError
+
+VERBS = (
+    *("demo", "init", "doctor", "trust", "uninstall"),
+    *("check", "review", "status", "show", "log", "wait", "cancel"),
+    *("reply", "stuck", "settle", "pause"),
+)
+
+
+class Verbs(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(VERBS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in VERBS else None
+
+
+@click.group(cls=Verbs, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="secondsig")
+def secondsig() -> None:
+    """Hold AI coding agents to account: their work counts as done once it is tested and independently reviewed.
+
+    Exit status: 0 clear, 1 something blocks, 2 wrong use or set-up, 3 evidence could not be had.
+    """
+
+
+def main() -> None:
+    # Unwind, so that no test run or reviewer outlives this process.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    try:
+        secondsig(prog_name="secondsig")
+    except Exception as error:
+        from secondsig.system import crashes
+
+        click.echo(f"secondsig: {crashes.describe(error, os.environ)}", err=True)
+        sys.exit(2 if isinstance(error, SetupError) else 3)

@@ -1,0 +1,97 @@
+"""What the verbs share: where they run, who runs them, and how they print."""
+
+import json
+import os
+import sqlite3
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+import click
+
+from secondsig.core.errors import SetupError
+from secondsig.repo.git import Repo, enclosing
+from secondsig.system.environment import AGENT_MARKERS
+from secondsig.system.secrets import TERMINAL_CONTROL
+from secondsig.work import identity
+from secondsig.workspace import Workspace, trust, trusted
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+assume_yes = click.option("--yes", "-y", is_flag=True, help="Ask nothing, and take the defaults.")
+
+
+class Caller(NamedTuple):
+    ws: Workspace
+    agent: str | None
+    """The agent's session, or None for a person."""
+
+    @property
+    def session(self) -> str:
+        return "" if self.agent in (None, identity.UNKNOWN) else self.agent or ""
+
+
+def find_repo() -> Repo | None:
+    return next(enclosing(Path.cwd(), os.environ), None)
+
+
+def repo() -> Repo:
+    if found := find_repo():
+        return found
+    raise SetupError(f"{Path.cwd()} is not in a git repository. Go to one, or run `git init`.")
+
+
+def caller(*, runs: bool = False) -> Caller:
+    """A person who `runs` something consents to the settings as they are now. An agent gets those last accepted."""
+    here = repo()
+    accepted = trust.load(here)
+    ws = Workspace(here, accepted) if accepted else None
+    agent = identity.agent_session(os.environ, ws)
+    if agent and ws is None:
+        ws = trusted(here.root, os.environ)
+    if agent and ws is None and runs:
+        raise SetupError("no person has trusted this repository, so secondsig runs nothing here for an agent.")
+    if ws is None or (runs and not agent):
+        from secondsig.setup import consent
+
+        ws = Workspace(here, consent.propose(here, consent.take_default, accepted))
+    return Caller(ws, agent)
+
+
+def people_only(verb: str) -> None:
+    if identity.agent_session(os.environ, trusted(Path.cwd(), os.environ)):
+        raise SetupError(f"`{verb}` is for people only, and this process runs under a coding agent.")
+
+
+def carried(words: list[str], act: Callable[[Caller], str]) -> None:
+    """An agent's sandbox may forbid writing to the ledger. Then the hook that sees this output does it."""
+    from secondsig.work.loop import CARRY
+
+    try:
+        say(act(caller()))
+    except (OSError, sqlite3.OperationalError):
+        if not any(os.environ.get(name) for name in AGENT_MARKERS):
+            raise
+        click.echo(CARRY + json.dumps(words))
+
+
+def confirmer(yes: bool) -> Callable[[str, bool], bool]:
+    from secondsig.setup import consent
+
+    def confirm(question: str, default: bool) -> bool:
+        try:
+            return click.confirm(question, default)
+        except click.Abort:
+            raise SetupError("no answer was given, so nothing was changed. To take the defaults, add --yes.") from None
+
+    return consent.take_default if yes else confirm
+
+
+def say(text: str) -> None:
+    """File names and settings come from other people, and must not steer the terminal."""
+    click.echo(TERMINAL_CONTROL.sub("?", text).encode(errors="replace"))
+
+
+def finish(text: str, data: Any, as_json: bool, status: int = 0) -> NoReturn:
+    say(json.dumps(data, indent=2) if as_json else text)
+    sys.exit(status)

@@ -1,0 +1,81 @@
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from secondsig.cli import common
+from secondsig.repo.git import Repo, git
+from secondsig.repo.scratch import NOBODY, checkouts_dir, remove
+from secondsig.setup import consent
+from secondsig.system.environment import for_child
+from secondsig.views import reports
+from secondsig.work import checking
+from secondsig.workspace import Workspace
+
+CODE = '''def split_bill(cents, people):
+    """Each person's share in cents. The shares add up to the bill."""
+{body}
+'''
+ORIGINAL = """    share, extra = divmod(cents, people)
+    return [share + (person < extra) for person in range(people)]"""
+GUARD = """    if people < 1:
+        raise ValueError("a bill needs at least one person")
+"""
+TESTS = """import unittest
+
+from bill import split_bill
+
+
+class SplitBill(unittest.TestCase):
+    def test_no_cent_is_lost(self):
+        self.assertEqual(sum(split_bill(1000, 3)), 1000)
+"""
+NEW_TEST = """
+    def test_nobody_to_pay(self):
+        self.assertRaises(ValueError, split_bill, 1000, 0)
+"""
+CHANGES = {
+    "A bad change: it rejects a party of none, and 'simplifies' the sums.": GUARD
+    + "    return [cents // people] * people",
+    "A good change: it rejects a party of none, and leaves the sums alone.": GUARD + ORIGINAL,
+}
+
+
+@click.command("demo")
+def command() -> None:
+    """Run secondsig on a bad change and a good one, in a sample repository."""
+    with tempfile.TemporaryDirectory(prefix="secondsig-demo-") as folder:
+        root = Path(folder, "bills").resolve()
+        root.mkdir()
+        _write(root, ORIGINAL, TESTS)
+        for words in (
+            ("init", "-q", "--template="),
+            ("add", "."),
+            (*NOBODY, "commit", "--no-gpg-sign", "-qm", "Split bills"),
+        ):
+            git(*words, cwd=root, env=for_child(os.environ))
+        # The sample needs no packages, so it runs on this Python.
+        path = os.pathsep.join((str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)))
+        repo = Repo(root, root / ".git", {**os.environ, "PATH": path})
+        try:
+            _show(Workspace(repo, consent.propose(repo, consent.take_default)))
+        finally:
+            remove(checkouts_dir(repo))
+    common.say("\nTo have this done for every change that Claude Code makes, run `secondsig init` in your repository.")
+
+
+def _write(root: Path, body: str, tests: str) -> None:
+    (root / "bill.py").write_text(CODE.format(body=body))
+    (root / "test_bill.py").write_text(tests)
+
+
+def _show(ws: Workspace) -> None:
+    common.say("\n".join(["A sample repository that splits bills.", *consent.describe(ws.repo, ws.trust)]))
+    for title, body in CHANGES.items():
+        _write(ws.repo.root, body, TESTS + NEW_TEST)
+        patch = ws.repo.line("diff", "--no-color", "--no-ext-diff", "-U0", "bill.py")
+        lines = [f"    {line}" for line in patch.splitlines()[4:] if not line.startswith("@@")]
+        common.say("\n".join(["", title, *lines, "", "$ secondsig review"]))
+        common.say(reports.verdict_text(checking.check(ws, None, review=True), bodies=True))

@@ -1,0 +1,21 @@
+import os
+
+import click
+
+from secondsig.cli import common
+from secondsig.setup import doctor
+
+
+@click.command("doctor")
+@common.as_json
+def command(as_json: bool) -> None:
+    """Try each part, and give the fix for each fault. Calls each reviewer once."""
+    checks = []
+    for check in doctor.examine(common.find_repo(), os.environ):
+        checks.append(check)
+        if not as_json:
+            fix = f"\n{'':<16}Fix: {check.fix}" if check.fix else ""
+            common.say(f"{'FAULT' if check.fix else 'ok':<6}{check.name:<10}{check.found}{fix}")
+    faults = sum(bool(check.fix) for check in checks)
+    data = {"checks": [{**check._asdict(), "ok": not check.fix} for check in checks]}
+    common.finish(f"{faults} to fix." if faults else "All is well.", data, as_json, 2 if faults else 0)

@@ -1,0 +1,13 @@
+import click
+
+from secondsig.cli import common
+from secondsig.work import verbs
+
+
+@click.command("reply", context_settings={"ignore_unknown_options": True})
+@click.argument("finding")
+@click.argument("why", nargs=-1, required=True)
+def command(finding: str, why: tuple[str, ...]) -> None:
+    """Tell the reviewer WHY a FINDING is wrong."""
+    text = " ".join(why)
+    common.carried(["reply", finding, text], lambda caller: verbs.reply(caller.ws, caller.session, finding, text))

@@ -1,0 +1,19 @@
+import click
+
+from secondsig.cli import common
+from secondsig.views import reports
+from secondsig.work import verbs
+from secondsig.workspace import trust
+
+
+@click.command("status")
+@common.as_json
+def command(as_json: bool) -> None:
+    """Say where the agents' work in this worktree stands."""
+    caller = common.caller()
+    status = verbs.status(caller.ws, caller.session)
+    if trust.load(caller.ws.repo) is None:
+        status = status._replace(notes=["No agent is watched here yet. Run `secondsig init`."])
+    common.finish(
+        reports.status_text(status), reports.status_json(status), as_json, reports.exit_status(status.changes)
+    )

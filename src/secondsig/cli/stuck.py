@@ -1,0 +1,12 @@
+import click
+
+from secondsig.cli import common
+from secondsig.work import verbs
+
+
+@click.command("stuck", context_settings={"ignore_unknown_options": True})
+@click.argument("why", nargs=-1, required=True)
+def command(why: tuple[str, ...]) -> None:
+    """Hand unfinished work to the person, and say WHY."""
+    text = " ".join(why)
+    common.carried(["stuck", text], lambda caller: verbs.stuck(caller.ws, caller.session, text))

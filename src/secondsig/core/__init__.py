@@ -1,0 +1,1 @@
+"""The six words and the review cycle. No I/O."""

@@ -1,0 +1,51 @@
+"""What an agent CLI tells us and what we answer, in no host's dialect."""
+
+from enum import Enum, auto
+
+import msgspec
+
+
+class Moment(Enum):
+    SESSION_START = auto()
+    PROMPT = auto()
+    PERSON_COMMAND = auto()
+    """A slash command that the host lets only a person run."""
+    BEFORE_TOOL = auto()
+    AFTER_TOOL = auto()
+    STOP = auto()
+    AFTER_STOP = auto()
+    """A background hook that can wake an idle agent."""
+    INTERRUPT = auto()
+    SESSION_END = auto()
+
+
+class Event(msgspec.Struct, frozen=True, kw_only=True):
+    moment: Moment
+    host: str
+    session: str
+    cwd: str
+    agent: str = ""
+    """A subagent's id. Empty on the main thread."""
+    host_pid: int = 0
+    call: str = ""
+    path: str | None = None
+    """The file that an edit tool writes."""
+    command: str | None = None
+    text: str = ""
+    """The prompt, the slash command, the tool's output or the agent's last message."""
+    goes_on: bool = False
+    """A tool call left running in the background, or a stop while subagents still work."""
+    forgot: bool = False
+    """The session starts with a context that was compacted or cleared."""
+    attended: bool = True
+
+
+class Reply(msgspec.Struct, frozen=True):
+    block: str = ""
+    """Refuse what is happening, for this reason."""
+    to_agent: str = ""
+    to_person: str = ""
+
+    def __add__(self, other: "Reply") -> "Reply":
+        pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
+        return Reply(*("\n".join(filter(None, pair)) for pair in pairs))

@@ -1,0 +1,22 @@
+"""What secondsig itself observed about a change."""
+
+from enum import StrEnum
+
+import msgspec
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    COULD_NOT_RUN = "could-not-run"
+    NOT_APPLICABLE = "not-applicable"
+
+
+class Evidence(msgspec.Struct, frozen=True):
+    kind: str
+    outcome: Outcome
+    detail: str
+    findings: tuple[str, ...] = ()
+    """Ids of the findings that stand for this content. A fixed finding is one that is no longer listed."""
+    notice: str = ""
+    """Something that the person should be told once, whatever the outcome."""

@@ -1,0 +1,41 @@
+"""One problem with a lasting id, from any source."""
+
+from enum import StrEnum
+from typing import Literal, get_args
+
+import msgspec
+
+Severity = Literal["blocker", "major", "minor", "nit"]
+Category = Literal["correctness", "security", "tests", "design", "maintainability", "docs"]
+
+
+def at_least(severity: Severity, floor: Severity) -> bool:
+    order = get_args(Severity)
+    return order.index(severity) <= order.index(floor)
+
+
+class Weight(StrEnum):
+    BLOCKS = "blocks"
+    NEEDS_SIGNATURE = "needs-signature"
+    ADVICE = "advice"
+
+
+class Finding(msgspec.Struct, frozen=True, kw_only=True):
+    id: str = ""
+    rule: str
+    weight: Weight
+    path: str
+    line: int
+    title: str
+    body: str = ""
+    severity: Severity = "major"
+    confidence: int = 5
+    category: Category = "tests"
+    cited: str = ""
+    """The text of the cited line, by which a finding is known again after lines move."""
+    doubt: str = ""
+    """Why this was not believed. Such a finding is kept on record and never sent to the agent."""
+
+    @property
+    def holds(self) -> bool:
+        return self.weight is not Weight.ADVICE

@@ -1,0 +1,66 @@
+"""Every setting, with its default. docs/settings.md says what each one does."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from secondsig.core.finding import Severity
+
+Count = Annotated[int, msgspec.Meta(ge=1)]
+Amount = Annotated[float, msgspec.Meta(ge=0)]
+Seconds = Annotated[float, msgspec.Meta(gt=0)]
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+ReviewerName = Literal["codex", "claude", "command"]
+Command = Annotated[str, msgspec.Meta(min_length=1)] | Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+"""A shell line, or a program and its arguments."""
+
+LONGEST_WAIT_S = 3000
+
+
+class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Commands(Section, frozen=True):
+    test: Command | None = None
+
+
+class TestSettings(Section, frozen=True):
+    report: str | None = None
+    timeout_s: Seconds = 600
+    sandbox: bool = True
+    pass_env: tuple[str, ...] = ()
+    pass_files: tuple[str, ...] = ()
+
+
+class ModelSettings(Section, frozen=True):
+    model: str | None = None
+    web_search: bool = False
+    args: tuple[str, ...] = ()
+
+
+class ReviewSettings(Section, frozen=True):
+    reviewers: tuple[ReviewerName, ...] | None = None
+    command: tuple[str, ...] = ()
+    when: Literal["edit", "stop", "commit"] = "edit"
+    coalesce_ms: Amount = 5000
+    max_rounds: Count = 5
+    block_severity: Severity = "major"
+    block_confidence: Annotated[int, msgspec.Meta(ge=1, le=5)] = 4
+    min_surface: Severity = "minor"
+    effort: Effort = "xhigh"
+    mid_task_effort: Effort = "medium"
+    mid_task_gap_s: Amount = 300
+    calls_per_hour: Count = 30
+    timeout_s: Seconds = 900
+    wait_s: Annotated[float, msgspec.Meta(ge=0, le=LONGEST_WAIT_S)] = 600
+    codex: ModelSettings = ModelSettings()
+    claude: ModelSettings = ModelSettings()
+
+
+class Settings(Section, frozen=True):
+    exclude: tuple[str, ...] = ()
+    max_file_mb: Seconds = 5
+    commands: Commands = Commands()
+    tests: TestSettings = TestSettings()
+    review: ReviewSettings = ReviewSettings()

@@ -1,0 +1,1 @@
+"""The ledger: what was observed and decided, in SQLite."""

@@ -1,0 +1,17 @@
+"""Numbered steps. A released step never changes; SQLite's `user_version` counts those applied."""
+
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        """CREATE TABLE records (
+            id INTEGER PRIMARY KEY, kind TEXT NOT NULL, worktree TEXT NOT NULL, session TEXT NOT NULL,
+            key TEXT NOT NULL, at REAL NOT NULL, body TEXT NOT NULL)""",
+        "CREATE INDEX records_by_key ON records (kind, key)",
+        "CREATE INDEX records_by_session ON records (kind, session)",
+        "CREATE INDEX records_by_kind ON records (kind)",
+        "CREATE TRIGGER no_update BEFORE UPDATE ON records BEGIN SELECT RAISE(ABORT, 'append-only'); END",
+        "CREATE TRIGGER no_delete BEFORE DELETE ON records BEGIN SELECT RAISE(ABORT, 'append-only'); END",
+        """CREATE TABLE state (
+            kind TEXT NOT NULL, scope TEXT NOT NULL, key TEXT NOT NULL, body TEXT NOT NULL,
+            PRIMARY KEY (kind, scope, key)) WITHOUT ROWID""",
+    ),
+)

@@ -1,0 +1,179 @@
+"""What the ledger holds, beside `Finding`, `Run`, `ToolCall` and `Snapshot`. Add fields with defaults; never rename."""
+
+from typing import Literal
+
+import msgspec
+
+from secondsig.core.change import Change, Entry, Files
+from secondsig.core.evidence import Evidence
+
+
+class Record(msgspec.Struct, frozen=True):
+    pass
+
+
+# Append-only.
+
+
+class Request(Record, frozen=True):
+    """What the person asked for."""
+
+    text: str
+
+
+class Proof(Record, frozen=True):
+    """The evidence that needs no model. It holds while the tree and the environment's fingerprint do."""
+
+    evidence: tuple[Evidence, ...]
+    tree: str
+    watched: tuple[str, ...] = ()
+    fingerprint: str = ""
+
+
+class Review(Record, frozen=True):
+    evidence: Evidence
+    files: Files
+    deciding: bool
+    """False for a review of unfinished work, which never approves."""
+    heard: int
+    """The ledger's position when it began. Later pushback is still unanswered."""
+    policy: str
+    reviewer: str = ""
+    thread: str = ""
+
+
+class Remark(Record, frozen=True):
+    """One turn of the debate on a finding, which is its key."""
+
+    by: Literal["agent", "reviewer", "person"]
+    status: Literal["disputed", "open", "fixed", "withdrawn", "signed", "waived", "upheld"]
+    text: str
+
+
+class Round(Record, frozen=True):
+    """A stop or commit that was refused. Its key is the change's."""
+
+    findings: tuple[str, ...]
+    message: str
+    """A digest of what the agent last said. Saying the same again is no new argument."""
+
+
+class Question(Record, frozen=True):
+    """A matter handed to the person. Its key is the change's."""
+
+    reason: str
+    findings: tuple[str, ...]
+    stuck: bool = False
+
+
+class Decision(Record, frozen=True):
+    """How a change left the gate, or what a person said about it. Its key is the change's."""
+
+    what: Literal["opened", "ship", "apply", "cancel", "pause", "resume"]
+    detail: str = ""
+
+
+class Call(Record, frozen=True):
+    """One run of a model or of a project's command."""
+
+    purpose: str
+    program: str
+    seconds: float
+    exit: int | None
+    problem: str = ""
+    tokens_in: int = 0
+    tokens_out: int = 0
+    prompt_bytes: int = 0
+    transcript: str = ""
+    """The name of the file that holds the prompt and the answer."""
+
+
+# State.
+
+
+class Claim(Record, frozen=True):
+    """A file that an agent changed and the gate has not yet let through."""
+
+    path: str
+    base: Entry
+    entry: Entry
+    owners: frozenset[str]
+    committed: bool = False
+
+
+class Numbered(Record, frozen=True):
+    """The newest finding's number, or that of one that may be seen again."""
+
+    number: int
+
+
+class Reflog(Record, frozen=True):
+    cursor: tuple[str, ...]
+
+
+class Session(Record, frozen=True):
+    host: str
+    pid: int
+    started: float
+    ended: bool = False
+
+
+class Job(Record, frozen=True):
+    serial: str
+    deciding: str = ""
+    """The key of the change for which someone awaits a verdict."""
+    committing: bool = False
+    workers: int = 0
+    """How many were started for it."""
+
+
+class Mail(Record, frozen=True):
+    """Findings for the agent's next hook."""
+
+    findings: tuple[str, ...]
+    again: bool = False
+
+
+class Pause(Record, frozen=True):
+    span: Literal["turn", "session", "time"]
+    until: float = 0
+
+
+class Latest(Record, frozen=True):
+    """The change last judged in a worktree, for `status` once no agent has work there."""
+
+    change: Change
+    reviewed: bool
+
+
+# State in the user's own ledger, across repositories.
+
+
+class Visits(Record, frozen=True):
+    """The worktrees in which a session has worked."""
+
+    roots: tuple[str, ...] = ()
+    continues: str = ""
+    """The session whose unfinished work this one took over after its context was cleared."""
+
+
+class Handler(Record, frozen=True):
+    """The installation that first saw an event."""
+
+    install: str
+
+
+class Quota(Record, frozen=True):
+    calls: tuple[float, ...]
+
+
+class BackOff(Record, frozen=True):
+    cause: str
+    until: float
+    failures: int
+
+
+class Receipt(Record, frozen=True):
+    """What `init` had to create in a settings file, so that `uninstall` removes no more."""
+
+    created: tuple[tuple[str, ...], ...]

@@ -1,0 +1,7 @@
+"""One module per way to call a model."""
+
+from secondsig.core.settings import ReviewerName
+from secondsig.models import claude, codex, command
+from secondsig.models.protocol import Model
+
+MODELS: dict[ReviewerName, Model] = {"codex": codex, "claude": claude, "command": command}

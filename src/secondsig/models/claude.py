@@ -1,0 +1,55 @@
+"""A fresh Claude Code as a read-only reviewer. It has no tool that writes, and reads only its checkout."""
+
+import json
+import re
+from pathlib import Path
+
+from secondsig.core.settings import ReviewSettings
+from secondsig.models.protocol import Ask, Said, Trouble
+from secondsig.system.environment import Env, which
+from secondsig.system.process import last_line
+
+VENDOR = "Anthropic"
+LOGIN = "run `claude` and /login"
+TOKENS_ACCUMULATE = False
+
+
+def program(settings: ReviewSettings, project: Path, env: Env) -> str | None:
+    return which("claude", env)
+
+
+def call(ask: Ask) -> Said:
+    chosen = ask.settings.claude
+    argv = [
+        *("claude", "-p", "--safe-mode", "--permission-mode", "dontAsk", "--output-format", "json"),
+        # The checkout's own settings are the author's to edit, and could name a helper command to run.
+        *("--setting-sources", "user", "--strict-mcp-config"),
+        *("--tools", "Read,Grep,Glob" + (",WebSearch" if chosen.web_search else "")),
+        *(("--allowedTools", "WebSearch") if chosen.web_search else ()),
+        *("--json-schema", json.dumps(ask.schema), "--effort", ask.effort),
+        *(("--model", chosen.model) if chosen.model else ()),
+        *(("--resume", ask.thread) if ask.thread else ()),
+        *chosen.args,
+    ]
+    # By default a refused key is retried for three minutes.
+    done = ask.run(argv, CLAUDE_CODE_MAX_RETRIES="2")
+    try:
+        result = json.loads(done.stdout)
+    except ValueError:
+        problem = last_line(done.stderr) or "no message"
+        return Said(done.code, problem=problem, trouble="lost-thread" if ask.thread and done.code else "other")
+    # An API error still has the subtype "success".
+    if done.code != 0 or result.get("is_error"):
+        problem = str(result.get("result") or result.get("subtype"))
+        resets = re.search(r"resets (.+)", problem)
+        return Said(done.code, problem=problem, trouble=_trouble(result), resets=resets[1] if resets else "")
+    usage = result.get("usage", {})
+    tokens_in = sum(usage.get(f"{kind}input_tokens", 0) for kind in ("", "cache_creation_", "cache_read_"))
+    text = json.dumps(result["structured_output"]) if "structured_output" in result else result.get("result", "")
+    return Said(0, text, thread=result.get("session_id", ""), tokens=(tokens_in, usage.get("output_tokens", 0)))
+
+
+def _trouble(result: dict[str, object]) -> Trouble:
+    if result.get("api_error_status") == 429 or "Credit balance" in str(result.get("result")):
+        return "limit"
+    return "login" if result.get("api_error_status") == 401 or result.get("api_error") == "no_credential" else "other"

@@ -1,0 +1,130 @@
+"""Codex as a read-only reviewer, through `codex exec`."""
+
+import json
+import re
+import tempfile
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from secondsig.core.errors import CouldNotRun
+from secondsig.core.settings import ReviewSettings
+from secondsig.models.protocol import Ask, Said, Trouble
+from secondsig.system import sandbox
+from secondsig.system.environment import Env, user_folder, which
+from secondsig.system.files import read_text
+from secondsig.system.process import Finished, last_line
+
+VENDOR = "OpenAI"
+LOGIN = "run `codex login`"
+TOKENS_ACCUMULATE = True
+
+FEATURES_OFF = ("hooks", "plugins", "apps", "browser_use", "computer_use", "unbounded_connection_retries")
+KEPT_SETTINGS = (
+    "model",
+    "model_provider",
+    "openai_base_url",
+    "chatgpt_base_url",
+    "cli_auth_credentials_store",
+    "forced_login_method",
+    "forced_chatgpt_workspace_id",
+)
+
+
+def program(settings: ReviewSettings, project: Path, env: Env) -> str | None:
+    return which("codex", env)
+
+
+def call(ask: Ask) -> Said:
+    own, variables = _users_settings(ask.env)
+    features = list(FEATURES_OFF)
+    with tempfile.TemporaryDirectory(prefix="secondsig-codex-") as temp:
+        schema = Path(temp, "schema.json")
+        schema.write_text(json.dumps(ask.schema))
+        while True:
+            done = ask.run(_argv(ask, own, features, schema), TMPDIR=temp, **variables)
+            unknown = re.search(r"Unknown feature flag: (\w+)", done.stderr)
+            if not unknown or unknown[1] not in features:
+                return _said(done)
+            features.remove(unknown[1])
+
+
+def _argv(ask: Ask, own: dict[str, Any], features: list[str], schema: Path) -> list[str]:
+    chosen = ask.settings.codex
+    settings = {
+        **own,
+        **({"model": chosen.model} if chosen.model else {}),
+        "model_reasoning_effort": ask.effort,
+        "web_search": "live" if chosen.web_search else "disabled",
+        "approval_policy": "never",
+        "analytics.enabled": False,
+        "agents.enabled": False,
+        "skills.include_instructions": False,
+        "project_doc_max_bytes": 0,
+        "shell_environment_policy.ignore_default_excludes": False,
+        "default_permissions": "secondsig",
+    }
+    # Codex runs its own binary inside the sandbox, so a folder that holds it stays readable.
+    binary = Path(which("codex", ask.env) or "/").resolve()
+    rules: sandbox.Rules = {path: "deny" for path in ask.hidden if not binary.is_relative_to(path)}
+    filesystem = sandbox.codex_filesystem({**rules, ask.checkout: "read"}, ['":tmpdir"="write"'])
+    return [
+        *("codex", "exec", "--json", "--ignore-user-config", "--ignore-rules"),
+        *(word for feature in features for word in ("--disable", feature)),
+        *(word for key, value in settings.items() for word in ("-c", f"{key}={_toml(value)}")),
+        *("-c", f"permissions.secondsig.filesystem={filesystem}", "--output-schema", str(schema), *chosen.args),
+        *(("resume", ask.thread) if ask.thread else ()),
+        "-",
+    ]
+
+
+def _users_settings(env: Env) -> tuple[dict[str, Any], dict[str, str]]:
+    """The login, provider and model that `--ignore-user-config` drops, with secrets moved off the command line."""
+    path = user_folder(env, "CODEX_HOME", ".codex") / "config.toml"
+    try:
+        config = tomllib.loads(read_text(path).removeprefix("\ufeff"))
+    except tomllib.TOMLDecodeError as error:
+        raise CouldNotRun(f"{path} is not valid TOML: {error}") from None
+    config |= config.get("profiles", {}).get(config.get("profile"), {})
+    kept = {key: config[key] for key in KEPT_SETTINGS if key in config}
+    variables = {}
+    if provider := config.get("model_providers", {}).get(kept.get("model_provider")):
+        if token := provider.pop("experimental_bearer_token", None):
+            provider["env_key"] = "SECONDSIG_PROVIDER_TOKEN"
+            variables[provider["env_key"]] = token
+        for number, (header, value) in enumerate(provider.pop("http_headers", {}).items()):
+            provider.setdefault("env_http_headers", {})[header] = f"SECONDSIG_HEADER_TOKEN_{number}"
+            variables[provider["env_http_headers"][header]] = value
+        kept["model_providers"] = {kept["model_provider"]: provider}
+    return kept, variables
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_toml(key)}={_toml(item)}" for key, item in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _said(done: Finished) -> Said:
+    """`error` events also occur in good runs, and a turn can end well with no message."""
+    events = [json.loads(line) for line in done.stdout.split("\n") if line.startswith("{") and line.endswith("}")]
+    last = {event.get("type"): event for event in events}
+    items = (event["item"] for event in events if event.get("type") == "item.completed")
+    messages = [item["text"] for item in items if item.get("type") == "agent_message"]
+    thread = last.get("thread.started", {}).get("thread_id", "")
+    if done.code == 0 and "turn.completed" in last:
+        usage = last["turn.completed"].get("usage", {})
+        tokens = usage.get("input_tokens", 0), usage.get("output_tokens", 0)
+        return Said(0, messages[-1] if messages else "", thread=thread, tokens=tokens)
+    message = last.get("turn.failed", {}).get("error", {}).get("message") or last_line(done.stderr)
+    resets = re.search(r"try again at (.+?)\.?$", message)
+    trouble = _trouble(f"{message} {done.stderr}" if "turn.failed" not in last else message)
+    return Said(done.code, problem=message or "no message", trouble=trouble, resets=resets[1] if resets else "")
+
+
+def _trouble(message: str) -> Trouble:
+    if re.search("no rollout found|ran out of room", message):
+        return "lost-thread"
+    if re.search("usage limit|Quota exceeded|429 Too Many", message):
+        return "limit"
+    return "login" if re.search("401 Unauthorized|refresh token|[Ss]ign in again", message) else "other"

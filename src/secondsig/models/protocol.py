@@ -1,0 +1,58 @@
+"""The one way to call a model. Each vendor's module has a `call` that fits `Model`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Protocol
+
+from secondsig.core.settings import Effort, ReviewSettings
+from secondsig.system import process
+from secondsig.system.environment import Env
+
+Trouble = Literal["limit", "login", "lost-thread", "other"]
+
+
+class Ask(NamedTuple):
+    prompt: str
+    schema: dict[str, Any]
+    effort: Effort
+    thread: str
+    """The conversation to go on with, if any."""
+    checkout: Path
+    project: Path
+    hidden: Sequence[Path]
+    """What the model must not read."""
+    env: Env
+    settings: ReviewSettings
+    cancelled: process.CancelCheck
+
+    def run(self, argv: Sequence[str], **variables: str) -> process.Finished:
+        env = {**self.env, "PWD": str(self.checkout), "SECONDSIG_DISABLE": "1", **variables}
+        timeout = self.settings.timeout_s
+        return process.run(
+            argv, cwd=self.checkout, env=env, stdin=self.prompt, timeout=timeout, cancelled=self.cancelled
+        )
+
+
+class Said(NamedTuple):
+    exit: int | None
+    """None if it ran out of time."""
+    text: str = ""
+    problem: str = ""
+    trouble: Trouble = "other"
+    resets: str = ""
+    """When a usage limit ends, as the vendor words it."""
+    thread: str = ""
+    tokens: tuple[int, int] = (0, 0)
+    """In and out."""
+
+
+class Model(Protocol):
+    VENDOR: str
+    LOGIN: str
+    """How a person logs in again."""
+    TOKENS_ACCUMULATE: bool
+    """Whether usage is reported for the whole thread."""
+
+    def program(self, settings: ReviewSettings, project: Path, env: Env) -> str | None: ...
+
+    def call(self, ask: Ask) -> Said: ...

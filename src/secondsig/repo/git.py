@@ -1,0 +1,92 @@
+"""The one git wrapper."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from secondsig.core.change import digest
+from secondsig.core.errors import SetupError
+from secondsig.system.environment import Env, for_child
+from secondsig.system.files import private_dir
+
+OPTIONS = [
+    *("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "core.quotePath=false"),
+    *("-c", "filter.lfs.clean=", "-c", "filter.lfs.process=", "-c", "filter.lfs.required=false"),
+    *("-c", f"core.hooksPath={os.devnull}", "--no-optional-locks"),
+]
+
+
+class GitError(SetupError):
+    pass
+
+
+def git(*args: str, cwd: Path, env: Env, stdin: bytes = b"", check: bool = True) -> bytes:
+    try:
+        done = subprocess.run(["git", *OPTIONS, *args], cwd=cwd, env=env, input=stdin, capture_output=True, check=False)
+    except FileNotFoundError as error:
+        raise GitError(f"cannot run git: {error.filename} was not found") from None
+    if check and done.returncode:
+        raise GitError(f"git {' '.join(args[:2])} failed: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout
+
+
+def split(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+def joined(items: Iterable[str], end: str = "\0") -> bytes:
+    return os.fsencode("".join(item + end for item in items))
+
+
+class Repo:
+    """One worktree. Objects that we write go to a private folder, which also sees the user's."""
+
+    def __init__(self, root: Path, git_dir: Path, env: Env) -> None:
+        self.root, self.git_dir, self.env = root, git_dir, env
+        pointer = git_dir / "commondir"
+        self.common_dir = (git_dir / pointer.read_text().strip()).resolve() if pointer.exists() else git_dir
+        self.store = self.common_dir / "secondsig"
+
+    @property
+    def main_root(self) -> Path:
+        """The checkout that linked worktrees hang from."""
+        return self.common_dir.parent if self.common_dir.name == ".git" else self.root
+
+    @cached_property
+    def id(self) -> str:
+        return digest(str(self.common_dir))
+
+    @cached_property
+    def objects(self) -> Path:
+        return private_dir(private_dir(self.store) / "objects")
+
+    @cached_property
+    def object_env(self) -> dict[str, str]:
+        theirs = str(self.common_dir / "objects").replace("\\", "\\\\").replace('"', '\\"')
+        return {"GIT_OBJECT_DIRECTORY": str(self.objects), "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{theirs}"'}
+
+    def git(self, *args: str, stdin: bytes = b"", check: bool = True, env: Env | None = None) -> bytes:
+        env = {**for_child(self.env), **self.object_env, **(env or {})}
+        return git(*args, cwd=self.root, env=env, stdin=stdin, check=check)
+
+    def line(self, *args: str, stdin: bytes = b"", check: bool = True, env: Env | None = None) -> str:
+        return os.fsdecode(self.git(*args, stdin=stdin, check=check, env=env)).strip()
+
+    def resolve(self, revision: str) -> str | None:
+        return self.line("rev-parse", "-q", "--verify", "--end-of-options", revision, check=False) or None
+
+    def relative(self, path: Path) -> str | None:
+        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else None
+
+
+def enclosing(folder: Path, env: Env) -> Iterator[Repo]:
+    """The repositories around a folder, innermost first. Starts no process: hooks cannot afford one."""
+    folder = folder.resolve()
+    for root in (folder, *folder.parents):
+        marker = root / ".git"
+        if os.path.isfile(marker):
+            marker = (root / os.fsdecode(marker.read_bytes()).removeprefix("gitdir:").strip()).resolve()
+        if os.path.isfile(marker / "HEAD"):
+            yield Repo(root, marker, env)

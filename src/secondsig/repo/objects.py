@@ -1,0 +1,121 @@
+"""Blobs and trees in the private store."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from secondsig.core.change import ABSENT, Entry, Files, object_id
+from secondsig.repo.git import Repo, joined, split
+
+FILE, LINK, SUBMODULE = "100644", "120000", "160000"
+PRIVATE_ONLY = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": ""}
+
+
+def empty_tree(repo: Repo) -> str:
+    return repo.line("mktree")
+
+
+def write_blob(repo: Repo, content: bytes, mode: str = FILE) -> Entry:
+    return f"{mode} {repo.line('hash-object', '-w', '--stdin', stdin=content, env=PRIVATE_ONLY)}"
+
+
+def _blob_ids(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    ids: dict[str, list[Entry]] = {}
+    for entry in entries:
+        if entry and not entry.startswith(SUBMODULE):
+            ids.setdefault(object_id(entry), []).append(entry)
+    return ids
+
+
+def read_blobs(repo: Repo, entries: Iterable[Entry]) -> dict[Entry, bytes]:
+    """Absent files, submodules and objects that git no longer has are left out."""
+    ids = _blob_ids(entries)
+    output = repo.git("cat-file", "--batch", stdin=joined(ids, "\n")) if ids else b""
+    blobs, position = {}, 0
+    for sharing in ids.values():
+        start = output.index(b"\n", position) + 1
+        size = output[position:start].split()[-1]
+        position = start
+        if size != b"missing":
+            position += int(size) + 1
+            blobs.update(dict.fromkeys(sharing, output[start : position - 1]))
+    return blobs
+
+
+def keep(repo: Repo, entries: Iterable[Entry]) -> None:
+    """Copy blobs that only the user's store has, where `git gc` may remove them."""
+    wanted = [oid for oid in _blob_ids(entries) if not (repo.objects / oid[:2] / oid[2:]).exists()]
+    if wanted:
+        listed = repo.line("cat-file", "--batch-check=%(objectname)", stdin=joined(wanted, "\n")).splitlines()
+        present = (line for line in listed if not line.endswith("missing"))
+        pack = repo.git("pack-objects", "--stdout", "-q", "--window=0", stdin=joined(present, "\n"))
+        repo.git("unpack-objects", "-q", stdin=pack, env=PRIVATE_ONLY)
+
+
+def listing(repo: Repo, tree: str) -> dict[str, Entry]:
+    rows = split(repo.git("ls-tree", "-r", "-z", "--full-tree", tree))
+    return {path: " ".join(head.split()[::2]) for head, _, path in (row.partition("\t") for row in rows)}
+
+
+def differences(repo: Repo, old: str, new: str) -> Files:
+    if old == new:
+        return {}
+    fields = split(repo.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new))
+    files = {}
+    for head, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old_id, new_id, status = head[1:].split()
+        files[path] = (
+            ABSENT if status == "A" else f"{old_mode} {old_id}",
+            ABSENT if status == "D" else f"{new_mode} {new_id}",
+        )
+    return files
+
+
+class Index:
+    """A throwaway index in which a tree is edited."""
+
+    def __init__(self, repo: Repo, file: Path, tree: str) -> None:
+        self._repo, self._file, self._zero = repo, str(file), "0" * len(tree)
+        self.git("read-tree", tree)
+
+    def git(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        options = ("-c", "core.sparseCheckout=false", "-c", "core.fsmonitor=false")
+        return self._repo.git(*options, *args, stdin=stdin, env={"GIT_INDEX_FILE": self._file, **(env or {})})
+
+    def put(self, entries: Mapping[str, Entry]) -> None:
+        if entries:
+            removals_first = sorted(entries.items(), key=lambda item: item[1] != ABSENT)
+            rows = (f"{entry or '0 ' + self._zero}\t{path}" for path, entry in removals_first)
+            self.git("update-index", "--replace", "-z", "--index-info", stdin=joined(rows))
+
+    def write(self) -> str:
+        # Blind to the user's store, so that every tree object is ours.
+        return os.fsdecode(self.git("write-tree", "--missing-ok", env=PRIVATE_ONLY)).strip()
+
+
+@contextmanager
+def editing(repo: Repo, tree: str) -> Iterator[Index]:
+    with tempfile.TemporaryDirectory(dir=repo.objects.parent, prefix="index-") as folder:
+        yield Index(repo, Path(folder, "index"), tree)
+
+
+def graft(repo: Repo, tree: str, entries: Mapping[str, Entry]) -> str:
+    with editing(repo, tree) as index:
+        index.put(entries)
+        return index.write()
+
+
+def merge(repo: Repo, ours: Entry, old: Entry, new: Entry) -> Entry:
+    """Apply old → new to `ours`. Where they conflict `ours` stays, so that more is reviewed and never less."""
+    if ours in (old, new):
+        return new
+    blobs = read_blobs(repo, (ours, old, new))
+    if any(entry not in blobs for entry in (ours, old, new)) or any(b"\0" in blob for blob in blobs.values()):
+        return ours
+    with tempfile.TemporaryDirectory(dir=repo.store, prefix="merge-") as folder:
+        files = [Path(folder, name) for name in ("ours", "old", "new")]
+        for file, entry in zip(files, (ours, old, new), strict=True):
+            file.write_bytes(blobs[entry])
+        return write_blob(repo, repo.git("merge-file", "-p", "--ours", *map(str, files)), new.split()[0])

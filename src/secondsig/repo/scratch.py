@@ -1,0 +1,81 @@
+"""Checkouts of a snapshot, away from the working tree. They are kept, so the next costs only the difference."""
+
+import itertools
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from secondsig.repo.git import Repo, git, joined
+from secondsig.system.environment import cache_dir, for_child
+from secondsig.system.files import private_dir
+from secondsig.system.locks import Lock
+
+NOBODY = ("-c", "user.name=secondsig", "-c", "user.email=secondsig@localhost")
+
+
+class Scratch:
+    """Code that runs in `root` can write its `.git`, so our own git calls use a folder beside it."""
+
+    def __init__(self, repo: Repo, slot: Path) -> None:
+        self.repo, self.slot = repo, slot
+        self.root = slot / "tree" / (repo.main_root.name or "project")
+        self._control = slot / "control"
+
+    def fill(self, tree: str, *, links: bool = True) -> None:
+        """Make `root` hold exactly this tree, in an empty repository of its own."""
+        own = self.root / ".git"
+        if not (self._control / "info" / "attributes").exists():
+            self._init(self._control, tree, "--bare")
+            (private_dir(self._control / "info") / "attributes").write_text("* -filter\n")
+        (self._control / "index.lock").unlink(missing_ok=True)
+        remove(own)
+        private_dir(self.root)
+        self._git("clean", "-ffdxq")
+        self._git("-c", f"core.symlinks={links}", "read-tree", "--reset", "-u", tree)
+        self._init(self.root, tree)
+
+    def commit(self, tree: str) -> None:
+        """For code that asks git about its project. This lets the checkout read the real object store."""
+        own = self.root / ".git"
+        stores = (str(self.repo.objects), str(self.repo.common_dir / "objects"))
+        (private_dir(own / "objects" / "info") / "alternates").write_bytes(joined(stores, "\n"))
+        shutil.copyfile(self._control / "index", own / "index")
+        commit = git(*NOBODY, "commit-tree", "--no-gpg-sign", "-m", "snapshot", tree, cwd=self.root, env=self._env)
+        (own / "refs" / "heads" / "main").write_bytes(commit)
+
+    @property
+    def _env(self) -> dict[str, str]:
+        return for_child(self.repo.env)
+
+    def _init(self, folder: Path, tree: str, *options: str) -> None:
+        hashing = "--object-format=" + ("sha1" if len(tree) == 40 else "sha256")
+        git("init", "-q", "--template=", "-b", "main", hashing, *options, str(folder), cwd=self.slot, env=self._env)
+
+    def _git(self, *args: str) -> None:
+        env = {**self._env, **self.repo.object_env, "GIT_DIR": str(self._control), "GIT_WORK_TREE": str(self.root)}
+        git("-c", "core.fsmonitor=false", *args, cwd=self.root, env=env)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    elif os.path.lexists(path):
+        path.unlink()
+
+
+def checkouts_dir(repo: Repo) -> Path:
+    return cache_dir(repo.env) / "checkouts" / repo.id
+
+
+@contextmanager
+def scratch(repo: Repo, purpose: str) -> Iterator[Scratch]:
+    """The first checkout for this purpose that nobody is using."""
+    private_dir(cache_dir(repo.env))
+    for number in itertools.count():
+        slot = private_dir(checkouts_dir(repo) / f"{purpose}-{number}").resolve()
+        with Lock(slot / "lock").held(wait=False) as had:
+            if had is not None:
+                yield Scratch(repo, slot)
+                return

@@ -1,0 +1,102 @@
+"""The working tree as a git tree: HEAD, with every file that differs from it laid on top."""
+
+import os
+import re
+import stat
+
+import msgspec
+
+from secondsig.core.change import ABSENT, Entry, digest
+from secondsig.core.settings import Settings
+from secondsig.repo import objects, withheld
+from secondsig.repo.git import GitError, Repo, joined, split
+from secondsig.system.files import clock, stamp
+
+MAX_NOTEBOOK_BYTES = 200 * 2**20
+_HIDDEN_FROM_STATUS = re.compile(rb"(?:^|\0)[a-zS] ([^\0]+)")
+
+
+class Snapshot(msgspec.Struct, frozen=True):
+    tree: str
+    head: str
+    """The commit checked out, or the empty tree before the first."""
+    taken: int
+    """On the file system's clock, just before the first file was looked at."""
+    signature: str
+    withheld: dict[str, str]
+    """Paths that hold a stub in `tree`, and why."""
+
+
+def take(repo: Repo, settings: Settings, previous: Snapshot | None = None) -> Snapshot:
+    try:
+        return _take(repo, settings, previous)
+    except (GitError, FileNotFoundError):
+        # A file may vanish between being listed and being read.
+        return _take(repo, settings, None)
+
+
+def _take(repo: Repo, settings: Settings, previous: Snapshot | None) -> Snapshot:
+    taken = clock(repo.objects)
+    head, dirty = _status(repo)
+    stamps = {path: stamp(repo.root / path) for path in dirty}
+    signature = digest(head, dirty, stamps, settings.exclude, settings.max_file_mb)
+    if previous and previous.signature == signature and all(s[0] < previous.taken for s in stamps.values() if s):
+        return msgspec.structs.replace(previous, taken=taken)
+
+    why_withheld = withheld.reasons(settings)
+    plain, ready, stubs = [], dict[str, Entry](), {}
+    for path, untracked in dirty.items():
+        file = repo.root / path
+        found = os.lstat(file) if stamps[path] and not _behind_link(repo, path) else None
+        if found and stat.S_ISDIR(found.st_mode) and (file / ".git").exists() and not untracked:
+            plain.append(path)
+        elif not found or not (stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode)):
+            ready[path] = ABSENT
+        elif stat.S_ISLNK(found.st_mode):
+            plain.append(path)
+        elif reason := why_withheld(path) or _unfit(file, found.st_size, untracked, settings):
+            stubs[path] = reason
+            ready[path] = objects.write_blob(repo, withheld.STUB + f"{reason} {digest(stamps[path])}\n".encode())
+        elif path.endswith(".ipynb"):
+            ready[path] = objects.write_blob(repo, withheld.notebook_sources(file.read_bytes()))
+        else:
+            plain.append(path)
+
+    with objects.editing(repo, head) as index:
+        index.put(ready)
+        if plain:
+            index.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=joined(plain))
+        tree = index.write()
+    objects.keep(repo, (new for _, new in objects.differences(repo, head, tree).values()))
+    return Snapshot(tree, head, taken, signature, stubs)
+
+
+def _status(repo: Repo) -> tuple[str, dict[str, bool]]:
+    """HEAD, and each path that may differ from it with whether it is new to the repository."""
+    options = ("--porcelain=v2", "-z", "-uall", "--branch", "--no-ahead-behind", "--no-renames")
+    head, dirty = "", dict[str, bool]()
+    for row in split(repo.git("status", *options, "--ignore-submodules=dirty")):
+        if row.startswith("# branch.oid "):
+            head = row.split()[2]
+        elif row[0] == "?":
+            dirty.setdefault(row[2:].rstrip("/"), True)
+        elif row[0] in "1u":
+            fields = row.split(" ", 8 if row[0] == "1" else 10)
+            dirty[fields[-1]] = "A" in fields[1] and not fields[2].startswith("S")
+    # `assume-unchanged` and `skip-worktree` keep edits out of the status.
+    for path in map(os.fsdecode, _HIDDEN_FROM_STATUS.findall(repo.git("ls-files", "-v", "-z"))):
+        if os.path.lexists(repo.root / path):
+            dirty.setdefault(path, False)
+    return objects.empty_tree(repo) if head == "(initial)" else head, dirty
+
+
+def _behind_link(repo: Repo, path: str) -> bool:
+    folder = (repo.root / path).parent
+    return "/" in path and folder.resolve() != folder
+
+
+def _unfit(file: os.PathLike[str], size: int, untracked: bool, settings: Settings) -> str | None:
+    limit = MAX_NOTEBOOK_BYTES if os.fspath(file).endswith(".ipynb") else settings.max_file_mb * 2**20
+    if untracked and size > limit:
+        return withheld.TOO_LARGE
+    return None if os.access(file, os.R_OK) else "not readable"

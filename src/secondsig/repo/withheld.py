@@ -1,0 +1,49 @@
+"""Files that are named but never stored or sent, and the parts of a notebook that count."""
+
+import json
+import re
+from collections.abc import Callable
+
+from secondsig.core.settings import Settings
+
+CREDENTIAL = "a credential file"
+EXCLUDED = "excluded by the settings"
+TOO_LARGE = "an untracked file over the size limit"
+STUB = b"secondsig did not store this file: "
+
+_CREDENTIAL_NAME = re.compile(
+    r"(^|/)(\.env(rc|[.-][\w.-]+)?|[\w.-]+\.env|[._]netrc|\.npmrc|\.pypirc|\.pgpass|\.git-credentials|\.htpasswd"
+    r"|id_(rsa|dsa|ecdsa|ed25519)|\.?(credentials|secrets)(\.(json|ya?ml|toml))?|service[_-]?account[\w-]*\.json"
+    r"|[^/]+\.(pem|key|p12|pfx|jks|keystore|kdbx|tfstate(\.backup)?))$"
+)
+_TEMPLATE = re.compile(r"[.-](example|sample|template|dist|defaults|md|py|[cm]?[jt]s|go|rs|sh)(\.\w+)?$")
+
+
+def is_credential(path: str) -> bool:
+    return bool(_CREDENTIAL_NAME.search(path)) and not _TEMPLATE.search(path)
+
+
+def reasons(settings: Settings) -> Callable[[str], str | None]:
+    """A function that says why a path is withheld, if it is."""
+    excluded: Callable[[str], bool] = lambda path: False  # noqa: E731
+    if settings.exclude:
+        from pathspec import GitIgnoreSpec
+
+        excluded = GitIgnoreSpec.from_lines(settings.exclude).match_file
+    return lambda path: CREDENTIAL if is_credential(path) else EXCLUDED if excluded(path) else None
+
+
+def notebook_sources(content: bytes) -> bytes:
+    """Still a valid notebook, with nothing in it that running it changes. What is no notebook is left alone."""
+    try:
+        notebook = json.loads(content)
+        cells: list[dict[str, object]] = [
+            {"cell_type": cell["cell_type"], "metadata": {}, "source": "".join(cell["source"]).splitlines(True)}
+            | ({"execution_count": None, "outputs": []} if cell["cell_type"] == "code" else {})
+            for cell in notebook["cells"]
+        ]
+        metadata = {key: value for key, value in notebook.get("metadata", {}).items() if key == "kernelspec"}
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return content
+    stripped = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 4}
+    return json.dumps(stripped, indent=1, ensure_ascii=False).encode(errors="replace") + b"\n"

@@ -1,0 +1,145 @@
+"""Ask a reviewer once: within the quota, validated, logged, and falling back to the next when it fails."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import msgspec
+
+from secondsig.core.change import digest
+from secondsig.core.errors import Cancelled, CouldNotRun
+from secondsig.core.review import Answer, answer_schema, parse_answer
+from secondsig.core.settings import Effort, ReviewerName
+from secondsig.ledger.records import Call
+from secondsig.models import MODELS, command
+from secondsig.models.protocol import Ask, Said
+from secondsig.review import quota
+from secondsig.system import sandbox
+from secondsig.system.environment import cache_dir, for_child
+from secondsig.system.files import private_dir, write_text
+from secondsig.system.process import CancelCheck
+from secondsig.workspace import Workspace, user_ledger
+
+T = TypeVar("T")
+
+
+class ReviewerFailed(CouldNotRun):
+    """This reviewer could not answer. The next one may."""
+
+
+class LostThread(Exception):
+    pass
+
+
+class Heard(NamedTuple):
+    answer: Answer
+    thread: str
+
+
+class Reviewer:
+    def __init__(
+        self, ws: Workspace, name: ReviewerName, checkout: Path, session: str, cancelled: CancelCheck, *, insist: bool
+    ) -> None:
+        """A person who `insist`s is not held back by an earlier failure."""
+        self.name = name
+        self._ws, self._model, self._checkout = ws, MODELS[name], checkout
+        self._session, self._cancelled, self._insist = session, cancelled, insist
+        self._user = user_ledger(ws.env)
+        self._identity = digest(name, ws.settings.review.command if name == "command" else ())
+
+    def unavailable(self) -> str | None:
+        settings, project = self._ws.settings.review, self._ws.repo.root
+        if not self._model.program(settings, project, self._ws.env):
+            return f"{settings.command[0] if self.name == 'command' else self.name} is not installed"
+        if self.name == "command" and command.script_digests(settings, project) != self._ws.trust.scripts:
+            return "the reviewer command's script was changed since it was trusted"
+        return None if self._insist else quota.resting(self._user, self._identity)
+
+    def ask(self, purpose: str, prompt: str, effort: Effort, thread: str = "") -> Heard:
+        ws, settings = self._ws, self._ws.settings.review
+        quota.spend(self._user, settings.calls_per_hour)
+        hidden = [
+            *sandbox.credential_paths(ws.env),
+            ws.repo.root,
+            ws.repo.main_root,
+            ws.repo.common_dir,
+            cache_dir(ws.env),
+        ]
+        question = Ask(
+            prompt,
+            answer_schema(),
+            effort,
+            thread,
+            self._checkout,
+            ws.repo.root,
+            hidden,
+            for_child(ws.env),
+            settings,
+            self._cancelled,
+        )
+        started = time.monotonic()
+        try:
+            said = self._model.call(question)
+        except CouldNotRun as cause:
+            said = Said(1, problem=str(cause))
+        except Cancelled:
+            self._log(purpose, prompt, Said(None), "cancelled", started)
+            raise
+        answer, problem = self._validated(said)
+        self._log(purpose, prompt, said, problem, started)
+        if answer:
+            quota.recovered(self._user, self._identity)
+            return Heard(answer, said.thread)
+        if thread and said.trouble == "lost-thread":
+            raise LostThread
+        quota.back_off(self._user, self._identity, problem, said.resets)
+        raise ReviewerFailed(problem)
+
+    def _validated(self, said: Said) -> tuple[Answer | None, str]:
+        if said.exit is None:
+            problem = f"gave no answer within {self._ws.settings.review.timeout_s:g} s"
+        elif said.trouble == "login":
+            problem = f"is not logged in, or its login expired ({self._model.LOGIN})"
+        elif said.trouble == "limit":
+            problem = "hit its usage limit" + (
+                f", which resets at {said.resets}" if said.resets else f" ({said.problem})"
+            )
+        elif said.problem:
+            problem = f"failed: {said.problem}"
+        elif not said.text.strip():
+            problem = "gave an empty answer"
+        else:
+            try:
+                return parse_answer(said.text), ""
+            except msgspec.DecodeError as error:
+                problem = f"gave an invalid answer ({error})"
+        return None, self._ws.masker.clean(f"{self.name} {problem}")[:400]
+
+    def _log(self, purpose: str, prompt: str, said: Said, problem: str, started: float) -> None:
+        ws, (tokens_in, tokens_out) = self._ws, said.tokens
+        if self._model.TOKENS_ACCUMULATE and said.thread:
+            for earlier in ws.ledger.rows(Call, key=said.thread):
+                tokens_in, tokens_out = tokens_in - earlier.value.tokens_in, tokens_out - earlier.value.tokens_out
+        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}.md"
+        transcript = f"## To {self.name} ({purpose})\n\n{prompt}\n## Answer\n\n{problem}\n{said.text}\n"
+        write_text(private_dir(ws.transcripts) / name, ws.masker.clean(transcript))
+        size = len(prompt.encode(errors="replace"))
+        call = Call(
+            purpose, self.name, time.monotonic() - started, said.exit, problem, tokens_in, tokens_out, size, name
+        )
+        ws.record(call, said.thread, self._session)
+
+
+def first_that_answers(reviewers: list[Reviewer], attempt: Callable[[Reviewer], T]) -> tuple[T, list[str]]:
+    """The result, and why those before it failed."""
+    causes: list[str] = []
+    for reviewer in reviewers:
+        try:
+            if cause := reviewer.unavailable():
+                raise ReviewerFailed(cause)
+            return attempt(reviewer), causes
+        except ReviewerFailed as failure:
+            causes.append(str(failure))
+    raise CouldNotRun("; ".join(causes))

@@ -1,0 +1,96 @@
+"""Put prompts together from the files in assets/prompts and the material under review."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
+
+from secondsig.core.change import Change, digest
+from secondsig.core.errors import CouldNotRun
+from secondsig.core.finding import Finding
+from secondsig.repo import objects, withheld
+from secondsig.review.shown import Shown
+from secondsig.system.files import ASSETS
+from secondsig.workspace import Workspace
+
+PART_CHARACTERS, PART_LINES, MOST_PARTS = 60_000, 2000, 12
+REQUEST_CHARACTERS = 6000
+GUIDES = ("AGENTS.md", "CLAUDE.md")
+
+
+def compose(instructions: Sequence[str], material: Mapping[str, str]) -> str:
+    """The tags carry a mark derived from the material, so the material cannot close them."""
+    mark = digest(material)[:6]
+    opening = [(ASSETS / "prompts" / f"{name}.md").read_text().strip() for name in instructions]
+    blocks = [f"<{tag}-{mark}>\n{text.rstrip()}\n</{tag}-{mark}>" for tag, text in material.items() if text]
+    closing = (ASSETS / "prompts" / "answer.md").read_text().replace("{mark}", mark)
+    return "\n\n".join([*opening, *blocks, closing])
+
+
+def shortened(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit * 2 // 3]}\n[{len(text) - limit} characters left out]\n{text[-(limit // 3) :]}"
+
+
+def parts(shown: Shown) -> list[str]:
+    """The whole diff, in pieces that a model reads with care. There is always at least one."""
+    packed = [""]
+    for piece in (piece for path, patch in shown.patches.items() for piece in _pieces(path, patch)):
+        together = packed[-1] + piece
+        if packed[-1] and (len(together) > PART_CHARACTERS or together.count("\n") > PART_LINES):
+            packed.append(piece)
+        else:
+            packed[-1] = together
+        if len(packed) > MOST_PARTS:
+            limit = f"{MOST_PARTS * PART_LINES:,} lines or {MOST_PARTS * PART_CHARACTERS // 1000} KB"
+            raise CouldNotRun(f"the diff is over the limit of {limit}; split the change, or exclude generated files")
+    return packed
+
+
+def _pieces(path: str, patch: str) -> Iterator[str]:
+    piece, size, number = list[str](), 0, 0
+    for line in patch.removesuffix("\n").split("\n"):
+        if line.startswith("@@ "):
+            number = int(line.split()[2].partition(",")[0])
+        for start in range(0, len(line) or 1, PART_CHARACTERS):
+            chunk = line[start : start + PART_CHARACTERS]
+            if piece and (size + len(chunk) > PART_CHARACTERS or len(piece) >= PART_LINES):
+                yield "\n".join(piece) + "\n"
+                piece, size = [f"({path}, continued at line {number})"], 0
+            piece.append(chunk)
+            size += len(chunk) + 1
+        number += line[:1] in ("+", " ")
+    yield "\n".join(piece) + "\n"
+
+
+def guidance(ws: Workspace, change: Change, diff_size: int) -> str:
+    """The guide nearest to each changed file, as it was before the change: the author may not brief its reviewer."""
+    entries = objects.listing(ws.repo, change.tree) | change.old_entries
+    why_withheld = withheld.reasons(ws.settings)
+    nearest: dict[str, None] = {}
+    for path in change.files:
+        candidates = (str(folder / name) for folder in PurePosixPath(path).parents for name in GUIDES)
+        usable = (each for each in candidates if entries.get(each, "").startswith("100") and not why_withheld(each))
+        if guide := next(usable, None):
+            nearest[guide] = None
+    guides = list(nearest)[:4]
+    blobs = objects.read_blobs(ws.repo, (entries[guide] for guide in guides))
+    budget = min(1800 + diff_size // 2, 8000) // max(len(guides), 1)
+    sections = []
+    for guide in guides:
+        text = ws.masker.mask(blobs.get(entries[guide], b""))
+        rest = f"\n[the rest is in {guide}]" if len(text) > budget else ""
+        sections.append(f"{guide}:\n{text[:budget].decode(errors='ignore').rstrip()}{rest}")
+    return "\n\n".join(sections)
+
+
+def listed(ws: Workspace, findings: Sequence[Finding]) -> str:
+    """Each finding, with the agent's latest objection and anything that the person ruled."""
+    lines = []
+    for finding in findings:
+        lines.append(f"{finding.id} {finding.path}:{finding.line} {finding.title}\n  {shortened(finding.body, 1200)}")
+        latest = {remark.by: remark for remark in ws.remarks(finding.id)}
+        if "person" in latest:
+            lines.append("  The person upheld this finding. It must be fixed.")
+        elif "agent" in latest:
+            lines.append(f"  The agent replies: {shortened(latest['agent'].text, 2000)}")
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""The processes: hook client, resident and worker."""

@@ -1,0 +1,71 @@
+"""One event in, one answer out. A fault of ours never stops the agent, and never passes in silence."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from secondsig.core.change import digest
+from secondsig.core.errors import Cancelled
+from secondsig.core.event import Event, Moment, Reply
+from secondsig.hosts import claude_code
+from secondsig.ledger.records import Handler
+from secondsig.runtime.secondsig_client import Request
+from secondsig.system import crashes
+from secondsig.system.environment import Env
+from secondsig.work import loop
+from secondsig.workspace import user_ledger
+
+CLIENT = "secondsig_client"
+
+
+def line() -> list[str]:
+    """With `-c` the client's bytecode is cached, and a missing client exits 1. A missing script's 2 would block."""
+    folder = str(Path(__file__).parent)
+    return [sys.executable, "-IS", "-c", f"import sys;sys.path.insert(0,{folder!r});import {CLIENT} as c;c.main()"]
+
+
+def decoded(environment: dict[bytes, bytes]) -> dict[str, str]:
+    return {os.fsdecode(name): os.fsdecode(value) for name, value in environment.items()}
+
+
+def respond(request: Request, listening: Callable[[], bool]) -> tuple[int, bytes, bytes]:
+    arguments, env = request[0], decoded(request[1])
+    try:
+        payload = json.loads(request[2])
+        event = claude_code.parse(payload, env, arguments)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        return 1, b"", f"secondsig cannot read this hook's input: {error!r}".encode(errors="replace")
+    if event is None:
+        return 0, b"", b""
+    try:
+        reply = loop.handle(event, env, listening) if _ours(event, env) else Reply()
+    except Cancelled:
+        reply = Reply()
+    except Exception as error:
+        reply = _fault(event, env, error)
+    status, out, err = claude_code.render(event, payload["hook_event_name"], reply)
+    return status, out.encode(), err.encode(errors="replace")
+
+
+def _ours(event: Event, env: Env) -> bool:
+    """With two installations hooked in, the first to see an event handles it. A tool event does no harm twice."""
+    if event.moment in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL):
+        return True
+    user, key, install = user_ledger(env), digest(event.moment.name, event.text, event.cwd), digest(line())
+    with user.transaction():
+        first = user.get(Handler, event.session, key) or Handler(install)
+        user.put(first, event.session, key)
+    return first.install == install
+
+
+def _fault(event: Event, env: Env, error: Exception) -> Reply:
+    message = f"secondsig failed, so this work is unverified: {crashes.describe(error, env)}"
+    if event.moment is Moment.PERSON_COMMAND:
+        return Reply(block=message)
+    with suppress(Exception):
+        if not user_ledger(env).once(event.session, digest(message, event.moment is Moment.STOP)):
+            return Reply()
+    return Reply(to_person=message)

@@ -1,0 +1,92 @@
+"""Work out what would run in a repository, and say it to the person who is to allow it."""
+
+import json
+from collections.abc import Callable
+from operator import attrgetter
+
+from secondsig.core.settings import ReviewerName, Settings
+from secondsig.models import MODELS, command
+from secondsig.proof.runs import spelled
+from secondsig.repo.git import Repo, split
+from secondsig.system import sandbox
+from secondsig.toolchains import find_tests
+from secondsig.workspace import settings_file
+from secondsig.workspace.trust import Trust
+
+Confirm = Callable[[str, bool], bool]
+"""A question and its default."""
+
+
+def take_default(question: str, default: bool) -> bool:
+    return default
+
+
+def propose(repo: Repo, confirm: Confirm, earlier: Trust | None = None) -> Trust:
+    """Runs nothing of the project's."""
+    settings = settings_file.load(repo.root, repo.env)
+    listed = split(
+        repo.git("-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    )
+    found = find_tests(
+        set(listed), lambda path: (repo.root / path).read_bytes() if (repo.root / path).is_file() else b""
+    )
+    reviewers = _reviewers(repo, settings, confirm, earlier)
+    return Trust(
+        settings=settings,
+        test=settings.commands.test or found,
+        reviewers=reviewers,
+        sandbox=sandbox.find_sandbox(repo.env) if settings.tests.sandbox else None,
+        scripts=command.script_digests(settings.review, repo.root) if "command" in reviewers else {},
+    )
+
+
+def _reviewers(repo: Repo, settings: Settings, confirm: Confirm, earlier: Trust | None) -> tuple[ReviewerName, ...]:
+    if settings.review.reviewers is not None:
+        return settings.review.reviewers
+    if settings.review.command:
+        return ("command",)
+    if (
+        earlier
+        and earlier.settings.review.reviewers is None
+        and "command" not in earlier.reviewers
+        and confirm is take_default
+    ):
+        return earlier.reviewers
+    has_codex, has_claude = (MODELS[name].program(settings.review, repo.root, repo.env) for name in ("codex", "claude"))
+    occasion = "When Codex cannot answer" if has_codex else "Codex is not installed. Meanwhile"
+    question = f"{occasion}, may a fresh Claude review? It is the author's vendor, and spends the same quota."
+    return ("codex", "claude") if has_claude and confirm(question, not has_codex) else ("codex",)
+
+
+def describe(repo: Repo, trust: Trust) -> list[str]:
+    tests, review = trust.settings.tests, trust.settings.review
+    test = (
+        f"`{spelled(trust.test)}`"
+        if trust.test
+        else "none yet; later, pytest or the project's npm, go, cargo or make test"
+    )
+    place = f"confined by {trust.sandbox}" if trust.sandbox else "NOT confined (no sandbox)"
+    lines = [f"Tests:     {test}, in a scratch copy, {place}"]
+    if passed := [*tests.pass_env, *tests.pass_files]:
+        lines.append(f"           They are given: {', '.join(passed)}")
+    for number, name in enumerate(trust.reviewers):
+        model = MODELS[name]
+        chosen = {"codex": review.codex, "claude": review.claude}.get(name)
+        what = f"{name}, so {model.VENDOR} sees the code" if chosen else f"`{spelled(review.command)}`, not confined"
+        extras = [
+            *([f"with {spelled(chosen.args)}"] if chosen and chosen.args else []),
+            *(["with web search"] if chosen and chosen.web_search else []),
+            *([] if model.program(review, repo.root, repo.env) else ["not installed yet"]),
+        ]
+        lines.append(f"{'Fallback: ' if number else 'Reviewer: '} {'; '.join([what, *extras])}")
+    return lines + ([] if trust.reviewers else ["Reviewer:  none"]) + _departures(trust.settings)
+
+
+def _departures(settings: Settings) -> list[str]:
+    """A changed threshold or exclusion lowers the bar as surely as a changed command."""
+    said = ("commands.test", "review.reviewers", "review.command", "tests.pass_env", "tests.pass_files")
+    values = {name: attrgetter(name)(settings) for name in settings_file.known() if name not in said}
+    changed = [
+        f"{name} = {json.dumps(value)}" for name, value in values.items() if value != attrgetter(name)(Settings())
+    ]
+    return [f"Settings:  {', '.join(changed)}"] if changed else []

@@ -1,0 +1,1 @@
+"""The machine: folders, environments, processes, sandboxes and secrets."""

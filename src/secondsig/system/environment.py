@@ -1,0 +1,68 @@
+"""The environment is always passed along, never read from the process: one resident serves many callers."""
+
+import re
+import shutil
+from collections.abc import Collection, Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+Env = Mapping[str, str]
+
+# `git rev-parse --local-env-vars`. With GIT_DIR inherited from a git hook, a test's `git commit` hits the real branch.
+GIT_LOCAL = re.compile(
+    r"GIT_(ALTERNATE_OBJECT_DIRECTORIES|CONFIG|CONFIG_PARAMETERS|CONFIG_COUNT|OBJECT_DIRECTORY|DIR|WORK_TREE"
+    r"|IMPLICIT_WORK_TREE|GRAFT_FILE|INDEX_FILE|NO_REPLACE_OBJECTS|REPLACE_REF_BASE|PREFIX|INTERNAL_SUPER_PREFIX"
+    r"|SHALLOW_FILE|COMMON_DIR)"
+)
+SESSION_MARKERS = ("CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID")
+AGENT_MARKERS = (*SESSION_MARKERS, "CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "COPILOT_CLI")
+HOST_SESSION = re.compile(
+    r"AI_AGENT|CLAUDE_(PID|PROJECT_DIR|ENV_FILE|EFFORT|PLUGIN_\w+)|CODEX_(CI|TOOL_CALL_ID|SANDBOX\w*)"
+    r"|CLAUDE_CODE_(ENTRYPOINT|SSE_PORT|(SESSION|CHILD|MESSAGING|STARTER)_\w+)"
+)
+SECRET_NAME = re.compile(
+    r"(^|_)(\w*KEY|\w*TOKEN|\w*SECRET|\w*PASSW(OR)?D|PASS(PHRASE)?|CREDENTIALS?|AUTH|PAT|DSN|COOKIE|WEBHOOK)S?($|_)",
+    re.IGNORECASE,
+)
+URL_WITH_PASSWORD = re.compile(r"://[^/\s:@]*:[^/\s@]+@")
+
+
+def for_child(env: Env) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in env.items()
+        if name not in AGENT_MARKERS and not GIT_LOCAL.fullmatch(name) and not HOST_SESSION.fullmatch(name)
+    }
+
+
+def without_keys(env: Env, passed: Collection[str] = ()) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in env.items()
+        if not (SECRET_NAME.search(name) or URL_WITH_PASSWORD.search(value))
+        or any(fnmatchcase(name, pattern) for pattern in passed)
+    }
+
+
+def which(program: str, env: Env) -> str | None:
+    return shutil.which(program, path=env.get("PATH"))
+
+
+def home(env: Env) -> Path:
+    return Path(env["HOME"]) if env.get("HOME") else Path.home()
+
+
+def user_folder(env: Env, variable: str, default: str) -> Path:
+    return Path(env.get(variable) or home(env) / default)
+
+
+def config_dir(env: Env) -> Path:
+    return user_folder(env, "XDG_CONFIG_HOME", ".config") / "secondsig"
+
+
+def state_dir(env: Env) -> Path:
+    return user_folder(env, "XDG_STATE_HOME", ".local/state") / "secondsig"
+
+
+def cache_dir(env: Env) -> Path:
+    return user_folder(env, "XDG_CACHE_HOME", ".cache") / "secondsig"

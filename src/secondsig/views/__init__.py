@@ -1,0 +1,1 @@
+"""Words for people and agents, and JSON for programs."""

@@ -1,0 +1,88 @@
+"""What the loop says. To the agent: how to fix a problem, never how to override it."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+
+from secondsig.core.evidence import Evidence
+from secondsig.core.finding import Finding
+from secondsig.ledger.records import Pause, Remark
+from secondsig.review.quota import clock_time
+from secondsig.system.files import ASSETS
+
+ROOM = 7000
+UNVERIFIED = {"tests": "not tested", "review": "not reviewed"}
+
+
+def headline(finding: Finding) -> str:
+    label = (
+        f"{finding.severity}/{finding.category} c={finding.confidence}" if finding.rule == "review" else finding.rule
+    )
+    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
+    return " ".join(filter(None, (finding.id, f"[{label}]", place, finding.title)))
+
+
+def detailed(finding: Finding, room: int = 4000) -> str:
+    body = finding.body if len(finding.body) <= room else f"{finding.body[:room]} [...]"
+    return "\n".join(filter(None, (headline(finding), textwrap.indent(body.strip(), "  "))))
+
+
+def _listing(findings: Sequence[Finding], remarks: Mapping[str, Sequence[Remark]]) -> list[str]:
+    lines = []
+    for finding in findings[:20]:
+        lines.append(detailed(finding, ROOM // 2 // min(len(findings), 20)))
+        last = [remark for remark in remarks.get(finding.id, ()) if remark.by != "agent"][-1:]
+        lines += [
+            f"  The {remark.by} {'insists' if remark.by == 'reviewer' else 'upheld this'}: {remark.text[:300]}"
+            for remark in last
+            if remark.status in ("open", "upheld")
+        ]
+    return lines + ([f"Also: {', '.join(finding.id for finding in findings[20:])}"] if findings[20:] else [])
+
+
+def protocol(program: str) -> str:
+    return (ASSETS / "prompts" / "protocol.md").read_text().strip().replace("{program}", program)
+
+
+def for_agent(
+    blocking: Sequence[Finding], advice: Sequence[Finding], remarks: Mapping[str, Sequence[Remark]], program: str
+) -> str:
+    lines = []
+    if blocking:
+        lines += ["secondsig: fix these before you finish.", *_listing(blocking, remarks)]
+        if disputable := [finding.id for finding in blocking if finding.rule == "review"]:
+            lines.append(f'If one is wrong, say why: `{program} reply {disputable[0]} "why"`.')
+    if advice:
+        lines += ["secondsig advice, which does not block:", *_listing(advice, {})]
+    return "\n".join(lines)
+
+
+def still_running(program: str) -> str:
+    return f"secondsig: the tests or the review are still running: `{program} wait`"
+
+
+def question(reason: str, findings: Sequence[Finding], remarks: Mapping[str, Sequence[Remark]]) -> str:
+    lines = [f"secondsig needs your decision: {reason}."]
+    for finding in findings:
+        views = {remark.by: remark.text for remark in remarks.get(finding.id, ()) if remark.text}
+        source = "Reviewer" if finding.rule == "review" else "Tests"
+        claim = views.get("reviewer") or (finding.body if finding.rule == "review" else finding.body[-200:])
+        lines += [headline(finding), f"  {source}: {_brief(claim)}"]
+        lines += [f"  Agent: {_brief(views['agent'])}"] if "agent" in views else []
+    lines.append(
+        "/settle A: ship the agent's version. /settle B: apply the reviewer's. /settle V: see the transcripts."
+    )
+    return "\n".join(lines)
+
+
+def _brief(text: str) -> str:
+    return textwrap.shorten(text, 400, placeholder=" [...]")
+
+
+def unverified(evidence: Evidence, *, with_cause: bool) -> str:
+    label = UNVERIFIED.get(evidence.kind, evidence.kind)
+    return f"secondsig: this work is unverified, {label}" + (f": {evidence.detail}" if with_cause else ".")
+
+
+def paused(pause: Pause) -> str:
+    span = f"until {clock_time(pause.until)}" if pause.span == "time" else f"for this {pause.span}"
+    return f"secondsig is paused {span}: nothing is tested or reviewed."

@@ -1,0 +1,131 @@
+"""The output of `check`, `review`, `status`, `show` and `log`."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from secondsig.core.change import Change
+from secondsig.core.evidence import Evidence, Outcome
+from secondsig.core.finding import Finding
+from secondsig.core.gate import State, Verdict
+from secondsig.ledger.records import Call, Pause, Question, Remark
+from secondsig.ledger.store import Row
+from secondsig.views import messages
+
+
+class Standing(NamedTuple):
+    """Where one change stands. `session` is empty for a change that no agent holds."""
+
+    session: str
+    change: Change
+    verdict: Verdict
+    question: Question | None = None
+    running: bool = False
+
+
+class Status(NamedTuple):
+    changes: Sequence[Standing]
+    remarks: Mapping[str, Sequence[Remark]]
+    pause: Pause | None
+    calls: tuple[int, int]
+    """Model calls in the last hour, and the cap."""
+    notes: Sequence[str]
+
+
+def exit_status(changes: Sequence[Standing]) -> int:
+    if any(each.verdict.blocking or each.question for each in changes):
+        return 1
+    return 0 if all(each.verdict.state is State.OPEN for each in changes) else 3
+
+
+def as_json(changes: Sequence[Standing]) -> dict[str, Any]:
+    findings = {finding.id: finding for each in changes for finding in each.verdict.findings}
+    return {
+        "open": exit_status(changes) == 0,
+        "findings": msgspec.to_builtins(list(findings.values())),
+        "evidence": [msgspec.to_builtins(item) for each in changes for item in each.verdict.evidence],
+        "changes": [
+            {
+                "session": each.session or None,
+                "state": each.verdict.state,
+                "files": sorted(each.change.files),
+                "missing": each.verdict.missing,
+                "next_step": each.verdict.next_step or None,
+                "running": each.running,
+                "question": msgspec.to_builtins(each.question),
+            }
+            for each in changes
+        ],
+    }
+
+
+def status_json(status: Status) -> dict[str, Any]:
+    used, cap = status.calls
+    extra = {"paused": msgspec.to_builtins(status.pause), "calls": {"used": used, "cap": cap}, "notes": status.notes}
+    return as_json(status.changes) | extra
+
+
+def _evidence(item: Evidence) -> str:
+    outcome = messages.UNVERIFIED.get(item.kind) if item.outcome is Outcome.COULD_NOT_RUN else None
+    return f"{item.kind:<7} {outcome or item.outcome}: {item.detail}"
+
+
+def _conclusion(standing: Standing) -> str:
+    verdict, count = standing.verdict, len(standing.change.files)
+    if verdict.state is State.OPEN:
+        state = "Clear"
+    elif standing.question:
+        state = "Yours to decide"
+    elif verdict.state is State.AGENT_MUST_ACT:
+        state = f"Blocked by {', '.join(finding.id for finding in verdict.blocking)}"
+    elif verdict.state is State.WAITING:
+        state = f"{'Running' if standing.running else 'Still to come'}: {', '.join(verdict.missing)}"
+    else:
+        state = "Unverified"
+    owner = f", session {standing.session[:8]}" if standing.session else ""
+    return f"{state} ({count} changed file{'s' * (count != 1)}{owner})."
+
+
+def verdict_text(standing: Standing, *, bodies: bool) -> str:
+    verdict = standing.verdict
+    lines = [_evidence(item) for item in verdict.evidence]
+    lines += [item.notice for item in verdict.evidence if item.notice and item.outcome is not Outcome.NOT_APPLICABLE]
+    for finding in sorted(verdict.findings, key=lambda finding: not finding.holds):
+        if finding.doubt:
+            lines.append(f"set aside: {messages.headline(finding)} ({finding.doubt})")
+        else:
+            lines.append(
+                "advice: " * (not finding.holds) + (messages.detailed if bodies else messages.headline)(finding)
+            )
+    return "\n".join([*lines, _conclusion(standing)])
+
+
+def status_text(status: Status, *, bodies: bool = False) -> str:
+    blocks = []
+    for each in status.changes:
+        blocks.append(verdict_text(each, bodies=bodies))
+        if each.question:
+            disputed = [finding for finding in each.verdict.findings if finding.id in each.question.findings]
+            blocks.append(messages.question(each.question.reason, disputed, status.remarks))
+    footer = [*status.notes, *([messages.paused(status.pause)] if status.pause else [])]
+    footer.append("Model calls in the last hour: {} of {}.".format(*status.calls))
+    return "\n\n".join([*(blocks or ["Clear: no agent work is waiting."]), "\n".join(footer)])
+
+
+def finding_text(finding: Finding, remarks: Sequence[Remark]) -> str:
+    lines = [messages.detailed(finding), f"Weight: {finding.weight}" + (f" ({finding.doubt})" if finding.doubt else "")]
+    return "\n".join([*lines, *(f"{remark.by}, {remark.status}: {remark.text}" for remark in remarks)])
+
+
+def log_text(rows: Sequence[Row[Call]]) -> str:
+    lines = []
+    for row in rows:
+        call = row.value
+        when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(row.at))
+        tokens = f"{call.tokens_in} tokens in, {call.tokens_out} out" if call.tokens_in else ""
+        ended = "stopped" if call.exit is None else f"exit {call.exit}"
+        columns = (when, f"{call.purpose:<15}", f"{call.seconds:6.1f} s", ended, call.program, tokens, call.problem)
+        lines.append("  ".join(filter(None, columns)))
+    return "\n".join(lines) or "Nothing has run yet."

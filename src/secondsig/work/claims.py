@@ -1,0 +1,135 @@
+"""Watch the tree, and keep for each file that an agent changed its base and its owners.
+
+A session's base is the present snapshot with its claimed files put back. So it moves with whatever others do to
+other files, and for a claimed file only when the gate opens, a person settles, or a pull brings something in.
+Content that leaves the tree unreviewed (a stash, a branch switch) is parked, and claimed again when it returns.
+"""
+
+import msgspec
+
+from secondsig.core.change import ABSENT, Change, Entry, Files, digest
+from secondsig.core.ownership import ToolCall, claimants
+from secondsig.ledger.records import Claim, Reflog
+from secondsig.repo import history, objects, snapshot
+from secondsig.repo.snapshot import Snapshot
+from secondsig.system.files import stamp
+from secondsig.workspace import Workspace
+
+PARKED = "parked"
+
+
+def observe(ws: Workspace) -> Snapshot:
+    ledger, worktree = ws.ledger, ws.worktree
+    with ws.lock("observe").held():
+        seen = ledger.get(Snapshot, worktree)
+        now = snapshot.take(ws.repo, ws.settings, seen)
+        cursor = (ledger.get(Reflog, worktree) or Reflog(())).cursor
+        moves, cursor = history.moves_since(ws.repo, (seen or now).head, cursor, now.head)
+        calls = ledger.items(ToolCall, worktree)
+        update = _Update(ws, seen or now, now, list(calls.values()))
+        for move in moves if seen else ():
+            update.follow(move)
+        claims, parked = update.settle()
+        objects.keep(ws.repo, (claim.base for claim in claims.values() if claim))
+        with ledger.transaction():
+            for path, claim in claims.items():
+                ledger.put(claim, worktree, digest(path)) if claim else ledger.drop(Claim, worktree, digest(path))
+            for claim in parked:
+                ledger.put(claim, PARKED, digest(claim.path, claim.entry))
+            for id_, call in calls.items():
+                if call.end is not None and call.end < now.taken:
+                    ledger.drop(ToolCall, worktree, id_)
+            ledger.put(now, worktree)
+            ledger.put(Reflog(cursor), worktree)
+    return now
+
+
+class _Update:
+    """The claims that follow from all that happened between two snapshots."""
+
+    def __init__(self, ws: Workspace, seen: Snapshot, now: Snapshot, calls: list[ToolCall]) -> None:
+        self.ws, self.since, self.tree, self.calls = ws, seen.taken, now.tree, calls
+        self.edits = objects.differences(ws.repo, seen.tree, now.tree)
+        self.before = {claim.path: claim for claim in ws.ledger.items(Claim, ws.worktree).values()}
+        self.working = dict(self.before)
+        for path, (old, new) in self.edits.items():
+            claim = self.before.get(path) or Claim(path, old, old, frozenset())
+            self.working[path] = msgspec.structs.replace(claim, entry=new)
+        self.made: dict[tuple[str, Entry], Claim] = {}
+
+    def _parked(self, path: str, entry: Entry) -> Claim | None:
+        return self.ws.ledger.get(Claim, PARKED, digest(path, entry))
+
+    def follow(self, move: history.Move) -> None:
+        for path, (old, new) in objects.differences(self.ws.repo, move.old, move.new).items():
+            claim = self.working.get(path)
+            if move.kind == "made":
+                known = claim or Claim(path, old, new, frozenset())
+                self.made[path, new] = msgspec.structs.replace(known, entry=new, committed=True)
+                if claim:
+                    self.working[path] = msgspec.structs.replace(claim, committed=True)
+            elif claim is None:
+                continue
+            elif unreviewed := self.made.get((path, new)) or self._parked(path, new):
+                owners = claim.owners | unreviewed.owners
+                base = unreviewed.base if move.kind == "switched" else claim.base
+                self.working[path] = Claim(path, base, claim.entry, owners, committed=True)
+            elif move.kind == "switched" and claim.entry == new:
+                self.working[path] = Claim(path, new, new, frozenset())
+            else:
+                self.working[path] = msgspec.structs.replace(
+                    claim, base=objects.merge(self.ws.repo, claim.base, old, new)
+                )
+
+    def settle(self) -> tuple[dict[str, Claim | None], list[Claim]]:
+        """The claims to write or (None) drop, and those to park."""
+        claims: dict[str, Claim | None] = {}
+        parked = []
+        for path, claim in self.working.items():
+            earlier = self.before.get(path)
+            if path in self.edits:
+                changed_at = next((time for time in stamp(self.ws.repo.root / path)[:1] if time >= self.since), None)
+                returned = self._parked(path, claim.entry)
+                owners = (
+                    claim.owners | claimants(path, changed_at, self.calls) | (returned.owners if returned else set())
+                )
+                claim = msgspec.structs.replace(claim, owners=owners)
+            live = claim if claim.owners and claim.base != claim.entry else None
+            if live != earlier:
+                claims[path] = live
+            if earlier and not live and earlier.entry not in (claim.entry, ABSENT):
+                parked.append(earlier)
+        present = objects.listing(self.ws.repo, self.tree) if self.made else {}
+        for (path, entry), commit in self.made.items():
+            if present.get(path, ABSENT) == entry:
+                parked += filter(None, [claims.get(path, self.before.get(path))])
+            elif owners := commit.owners | claimants(path, None, self.calls):
+                parked.append(msgspec.structs.replace(commit, owners=owners))
+        return claims, parked
+
+
+def change_of(ws: Workspace, session: str) -> Change:
+    """As of the last observation."""
+    with ws.ledger.transaction(reading=True):
+        seen, claims = ws.ledger.get(Snapshot, ws.worktree), owned(ws, session)
+    files: Files = {claim.path: (claim.base, claim.entry) for claim in sorted(claims, key=lambda claim: claim.path)}
+    return Change(seen.tree if seen else "", files)
+
+
+def owned(ws: Workspace, session: str) -> list[Claim]:
+    return [claim for claim in ws.ledger.items(Claim, ws.worktree).values() if session in claim.owners]
+
+
+def owners(ws: Workspace) -> list[str]:
+    return sorted({owner for claim in ws.ledger.items(Claim, ws.worktree).values() for owner in claim.owners})
+
+
+def accept(ws: Workspace, change: Change) -> None:
+    """Move the base up to this change. What was edited since stays claimed."""
+    with ws.lock("observe").held(), ws.ledger.transaction():
+        for path, (_, new) in change.files.items():
+            claim = ws.ledger.get(Claim, ws.worktree, digest(path))
+            ws.ledger.drop(Claim, ws.worktree, digest(path))
+            ws.ledger.drop(Claim, PARKED, digest(path, new))
+            if claim and claim.entry != new:
+                ws.ledger.put(msgspec.structs.replace(claim, base=new), ws.worktree, digest(path))

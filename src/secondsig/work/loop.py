@@ -1,0 +1,175 @@
+"""What each event of an agent's session does."""
+
+import json
+import re
+import shlex
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from secondsig.core.change import digest
+from secondsig.core.errors import Cancelled, SetupError
+from secondsig.core.event import Event, Moment, Reply
+from secondsig.core.gate import State
+from secondsig.core.settings import LONGEST_WAIT_S
+from secondsig.ledger.records import Request, Session
+from secondsig.repo.git import enclosing
+from secondsig.system.environment import Env
+from secondsig.views import messages
+from secondsig.work import claims, identity, jobs, mail, pauses, sessions, slash, stopping, verbs
+from secondsig.workspace import Workspace, user_ledger
+
+CARRY = "secondsig, please record: "
+"""Printed by a verb that could not write to the ledger, for the hook that sees its output."""
+STOP_HEAD_START_S = 2
+
+
+def handle(event: Event, env: Env, listening: Callable[[], bool]) -> Reply:
+    """`listening` turns false once the host has given up on this hook."""
+    session, places, first = sessions.enter(event, env)
+    event = msgspec.structs.replace(event, session=session)
+    if event.moment is Moment.PERSON_COMMAND:
+        return slash.answer(next(iter(places), None), event)
+    if not places:
+        return _untrusted(event, env)
+    can_brief = event.moment in (Moment.SESSION_START, Moment.PROMPT, Moment.BEFORE_TOOL)
+    reply = Reply(to_agent=messages.protocol(identity.program(env)) if can_brief and (first or event.forgot) else "")
+    started = time.monotonic()
+
+    def patient_for(seconds: float) -> Callable[[], bool]:
+        def patient() -> bool:
+            if not listening():
+                raise Cancelled
+            return time.monotonic() < started + seconds
+
+        return patient
+
+    for ws in places:
+        match event.moment:
+            case Moment.SESSION_START:
+                reply += _session_start(ws, event)
+            case Moment.PROMPT:
+                reply += _prompt(ws, event)
+            case Moment.BEFORE_TOOL:
+                reply += _before_tool(ws, event, patient_for(ws.settings.review.wait_s))
+            case Moment.AFTER_TOOL:
+                reply += _after_tool(ws, event)
+            case Moment.STOP:
+                reply += _stop(ws, event, patient_for(ws.settings.review.wait_s))
+            case Moment.AFTER_STOP if event.attended:
+                reply += _after_stop(ws, event, patient_for(LONGEST_WAIT_S))
+            case Moment.INTERRUPT:
+                sessions.end_calls(ws, session, "")
+            case Moment.SESSION_END:
+                sessions.end_calls(ws, session)
+                sessions.leave(ws, session)
+                pauses.end(ws, session, "turn", "session")
+    return reply
+
+
+def _untrusted(event: Event, env: Env) -> Reply:
+    repo = next(enclosing(Path(event.cwd), env), None) if event.moment is Moment.SESSION_START else None
+    if repo and user_ledger(env).once("untrusted", repo.id):
+        return Reply(to_person="secondsig runs nothing in this repository until you run `secondsig trust` in it.")
+    return Reply()
+
+
+def _settings_changed(ws: Workspace, session: str) -> Reply:
+    note = verbs.settings_note(ws)
+    return Reply(to_person=f"secondsig: {note}" if note and ws.ledger.once(session, digest(note)) else "")
+
+
+def _session_start(ws: Workspace, event: Event) -> Reply:
+    reply = _settings_changed(ws, event.session)
+    if pause := pauses.current(ws, event.session):
+        reply += Reply(to_person=messages.paused(pause))
+    for owner in claims.owners(ws):
+        known = ws.ledger.get(Session, "", owner)
+        if known and known.ended and ws.ledger.once(owner, digest("left", claims.change_of(ws, owner).key)):
+            left = verbs.standing(ws, owner)
+            if left.verdict.state is not State.OPEN:
+                reply += Reply(to_person="secondsig: an earlier session left work unverified. See /review-status.")
+    return reply
+
+
+def _prompt(ws: Workspace, event: Event) -> Reply:
+    sessions.end_calls(ws, event.session, "")
+    # What the person edited since the last turn is theirs.
+    claims.observe(ws)
+    if event.text:
+        ws.record(Request(ws.masker.clean(event.text)), session=event.session)
+    return Reply(to_agent=mail.deliver(ws, event.session))
+
+
+def _before_tool(ws: Workspace, event: Event, patient: Callable[[], bool]) -> Reply:
+    reply = Reply()
+    if ws.settings.review.when == "commit" and _commits(event.command or "") and not pauses.current(ws, event.session):
+        reply = stopping.hold(ws, event.session, "", patient, committing=True)
+        if not reply.block and claims.owned(ws, event.session):
+            reply += Reply(block="secondsig: this work is not verified, so committing it is the person's decision.")
+    if not reply.block:
+        sessions.begin_call(ws, event)
+    return reply
+
+
+def _commits(command: str) -> bool:
+    """A commit that this misses is reviewed at the stop."""
+    words = shlex.shlex(command, posix=True, punctuation_chars=True)
+    words.whitespace_split = True
+    seen: list[str] = []
+    with suppress(ValueError):
+        seen.extend("_" if " " in word else word for word in words)
+    return bool(re.search(r"(^|[ /])git( -[Cc] \S+| --\S+)* commit( |$)", " ".join(seen)))
+
+
+def _after_tool(ws: Workspace, event: Event) -> Reply:
+    sessions.end_call(ws, event)
+    problem = _carry(ws, event) if CARRY in event.text else ""
+    if pauses.current(ws, event.session):
+        return Reply(to_agent=problem)
+    jobs.ask(ws, event.session)
+    # A subagent would take the findings with it when it ends.
+    return Reply(to_agent=problem) + Reply(to_agent="" if event.agent else mail.deliver(ws, event.session))
+
+
+def _carry(ws: Workspace, event: Event) -> str:
+    if "secondsig" not in (event.command or "") or not Path(event.cwd).resolve().is_relative_to(ws.repo.root):
+        return ""
+    try:
+        for line in re.findall(rf"^{CARRY}(\[.*\])$", event.text, re.MULTILINE):
+            match json.loads(line):
+                case ["reply", str(finding), str(why)]:
+                    verbs.reply(ws, event.session, finding, why)
+                case ["stuck", str(why)]:
+                    verbs.stuck(ws, event.session, why)
+    except (SetupError, ValueError) as error:
+        return f"secondsig: {error}"
+    return ""
+
+
+def _stop(ws: Workspace, event: Event, patient: Callable[[], bool]) -> Reply:
+    sessions.end_calls(ws, event.session, "" if event.goes_on else None)
+    if event.goes_on:
+        return Reply()
+    if pause := pauses.current(ws, event.session):
+        pauses.end(ws, event.session, "turn")
+        return Reply(to_person=messages.paused(pause))
+    with ws.lock("stop", event.session).held():
+        return stopping.hold(ws, event.session, event.text, patient) + _settings_changed(ws, event.session)
+
+
+def _after_stop(ws: Workspace, event: Event, patient: Callable[[], bool]) -> Reply:
+    """Runs beside the stop hook. If that let the agent go with work still running, this wakes it for a bad result."""
+    time.sleep(STOP_HEAD_START_S)
+    with ws.lock("stop", event.session).held():
+        job = jobs.current(ws, event.session)
+    if not job or not job.deciding:
+        return Reply()
+    while (now := jobs.current(ws, event.session)) and now.serial == job.serial and patient():
+        time.sleep(0.2)
+        jobs.ensure_worker(ws, event.session)
+    # A new serial means that the agent is at work again, and its own hooks will tell it.
+    return Reply() if now else Reply(block=mail.deliver(ws, event.session, only_blocking=True))

@@ -1,0 +1,45 @@
+"""A person's pause. Changes are still claimed while it lasts, and are judged at the first stop after it."""
+
+import re
+import time
+
+from secondsig.core.errors import SetupError
+from secondsig.ledger.records import Decision, Job, Pause
+from secondsig.workspace import Workspace
+
+UNITS = {"s": 1, "m": 60, "h": 3600}
+
+
+def begin(ws: Workspace, span: str, session: str) -> Pause | None:
+    """With no session, it holds for every session in the worktree."""
+    span = span.strip().lower() or "turn"
+    if span == "off":
+        for key in ws.ledger.items(Pause, ws.worktree):
+            ws.ledger.drop(Pause, ws.worktree, key)
+        ws.record(Decision("resume"), session=session)
+        return None
+    if length := re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?(s|sec|seconds?|m|min|mins|minutes?|h|hr|hours?)", span):
+        pause = Pause("time", time.time() + float(length[1]) * UNITS[length[2][0]])
+    elif span in ("turn", "session"):
+        pause = Pause("turn" if span == "turn" else "session")
+    else:
+        raise SetupError(f"cannot pause for {span!r}. Say turn, session, a time such as 30m or 2h, or off.")
+    ws.ledger.put(pause, ws.worktree, "" if pause.span == "time" else session)
+    ws.record(Decision("pause", span), session=session)
+    for other in ws.ledger.items(Job, ws.worktree):
+        if current(ws, other):
+            ws.ledger.drop(Job, ws.worktree, other)
+    return pause
+
+
+def current(ws: Workspace, session: str | None = None) -> Pause | None:
+    for key, pause in ws.ledger.items(Pause, ws.worktree).items():
+        if (session is None or key in ("", session)) and (pause.span != "time" or pause.until > time.time()):
+            return pause
+    return None
+
+
+def end(ws: Workspace, session: str, *spans: str) -> None:
+    for key, pause in ws.ledger.items(Pause, ws.worktree).items():
+        if key in ("", session) and pause.span in spans:
+            ws.ledger.drop(Pause, ws.worktree, key)

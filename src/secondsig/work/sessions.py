@@ -1,0 +1,75 @@
+"""A session's worktrees, and the tool calls that it has under way in them."""
+
+import time
+from pathlib import Path
+
+import msgspec
+
+from secondsig.core.event import Event, Moment
+from secondsig.core.ownership import ToolCall
+from secondsig.ledger.records import Session, Visits
+from secondsig.repo.snapshot import Snapshot
+from secondsig.system.environment import Env
+from secondsig.system.files import clock
+from secondsig.work import claims
+from secondsig.workspace import Workspace, trusted, user_ledger
+
+
+def enter(event: Event, env: Env) -> tuple[str, list[Workspace], bool]:
+    """The session's lasting id, the worktrees that the event may concern, and whether this is its first."""
+    here = trusted(Path(event.path).resolve().parent if event.path else Path(event.cwd), env)
+    user = user_ledger(env)
+    visits = user.get(Visits, "", event.session) or Visits()
+    first = here is not None and not visits.roots
+    arriving = here and str(here.repo.root) not in visits.roots
+    if here and (arriving or event.moment is Moment.SESSION_START):
+        # The base: all that is here before the agent acts.
+        claims.observe(here)
+        continues = visits.continues or (_predecessor(here, event) if first and event.forgot else "")
+        with user.transaction():
+            roots = (user.get(Visits, "", continues or event.session) or Visits()).roots
+            visits = Visits(tuple(dict.fromkeys((*roots, *visits.roots, str(here.repo.root)))), continues)
+            user.put(visits, "", event.session)
+        here.ledger.put(Session(event.host, event.host_pid, time.time()), "", continues or event.session)
+    elsewhere = [] if event.path else [root for root in visits.roots if not here or root != str(here.repo.root)]
+    visited = (ws for root in elsewhere if (ws := trusted(Path(root), env)) and str(ws.repo.root) == root)
+    return visits.continues or event.session, [*filter(None, [here]), *visited], first
+
+
+def _predecessor(ws: Workspace, event: Event) -> str:
+    """The session that this host process ran before, if it left work unjudged. Clearing must not wash that."""
+    known = ws.ledger.items(Session, "")
+    owners = [id_ for id_ in claims.owners(ws) if id_ in known and known[id_].pid == event.host_pid]
+    return max(owners, key=lambda id_: (known[id_].ended, known[id_].started), default="")
+
+
+def leave(ws: Workspace, session: str) -> None:
+    if known := ws.ledger.get(Session, "", session):
+        ws.ledger.put(msgspec.structs.replace(known, ended=True), "", session)
+
+
+def _path(ws: Workspace, event: Event) -> str | None:
+    return ws.repo.relative(Path(event.path).resolve()) or "" if event.path else None
+
+
+def begin_call(ws: Workspace, event: Event) -> None:
+    with ws.ledger.transaction():
+        # An earlier call that is still open was refused, interrupted or left in the background.
+        end_calls(ws, event.session, event.agent)
+        call = ToolCall(event.session, event.agent, _path(ws, event), clock(ws.repo.store))
+        ws.ledger.put(call, ws.worktree, f"{event.session} {event.call}")
+
+
+def end_call(ws: Workspace, event: Event) -> None:
+    key = f"{event.session} {event.call}"
+    call = ws.ledger.get(ToolCall, ws.worktree, key)
+    if call is None:
+        seen = ws.ledger.get(Snapshot, ws.worktree)
+        call = ToolCall(event.session, event.agent, _path(ws, event), seen.taken if seen else 0)
+    ws.ledger.put(msgspec.structs.replace(call, end=None if event.goes_on else clock(ws.repo.store)), ws.worktree, key)
+
+
+def end_calls(ws: Workspace, session: str, agent: str | None = None) -> None:
+    for key, call in ws.ledger.items(ToolCall, ws.worktree).items():
+        if call.end is None and call.session == session and agent in (None, call.agent):
+            ws.ledger.put(msgspec.structs.replace(call, end=clock(ws.repo.store)), ws.worktree, key)

@@ -1,0 +1,47 @@
+"""A person's slash command. The hook answers it, so no model is called."""
+
+from secondsig.core.errors import SetupError
+from secondsig.core.event import Event, Reply
+from secondsig.views import reports
+from secondsig.work import identity, mail, verbs
+from secondsig.workspace import Workspace
+
+PING, PONG = "ping", "secondsig is listening."
+
+
+def answer(ws: Workspace | None, event: Event) -> Reply:
+    verb, _, argument = event.text.partition(" ")
+    if verb == PING:
+        return Reply(block=PONG)
+    if ws is None:
+        return Reply(block="secondsig is off here. To turn it on, run `secondsig trust` in the repository.")
+    try:
+        return _answer(ws, event, verb or "status", argument.strip())
+    except SetupError as error:
+        return Reply(block=f"secondsig: {error}")
+
+
+def _answer(ws: Workspace, event: Event, verb: str, argument: str) -> Reply:
+    session = event.session
+    if (
+        verb in ("settle", "pause", "cancel")
+        and event.host_pid
+        and identity.started_by_agent(event.host_pid, ws.env, ws)
+    ):
+        raise SetupError(f"`{verb}` is for people only, and an agent started this session.")
+    match verb:
+        case "status":
+            return Reply(block=reports.status_text(verbs.status(ws)))
+        case "show":
+            return Reply(block=verbs.show(ws, argument, session))
+        case "log":
+            return Reply(block=reports.log_text(verbs.log(ws, 20)))
+        case "pause":
+            return Reply(block=verbs.pause(ws, session, argument))
+        case "cancel":
+            return Reply(block=verbs.cancel(ws, session, by_person=True))
+        case "settle":
+            to_person, to_agent = verbs.settle(ws, session, argument)
+            findings = mail.deliver(ws, session) if to_agent else ""
+            return Reply(to_agent=f"{to_agent}\n{findings}") if findings else Reply(block=to_person)
+    raise SetupError(f"there is no command {verb!r} here. Use status, show, log, settle, pause or cancel.")

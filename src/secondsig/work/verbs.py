@@ -1,0 +1,181 @@
+"""What agents and people can ask for, from a shell or a slash command alike."""
+
+import re
+
+from secondsig.core.change import Change
+from secondsig.core.errors import SetupError
+from secondsig.core.finding import Finding
+from secondsig.core.gate import CHECK, QUIET, State, Step, Verdict, decide
+from secondsig.ledger.records import Call, Decision, Job, Latest, Question, Remark, Review
+from secondsig.ledger.store import Row
+from secondsig.review import history, quota
+from secondsig.views import messages, reports
+from secondsig.views.reports import Standing, Status
+from secondsig.work import claims, jobs, mail, pauses, stopping, verdicts
+from secondsig.workspace import Workspace, settings_file, user_ledger
+
+
+def standing(ws: Workspace, session: str) -> Standing:
+    change = claims.change_of(ws, session)
+    workflow = verdicts.workflow_for(ws, session)
+    verdict = verdicts.assess(ws, change, session, workflow) if change.files else Verdict(State.OPEN)
+    question = stopping.open_question(ws, session, change, verdict)
+    return Standing(session, change, verdict, question, jobs.current(ws, session) is not None)
+
+
+def standings(ws: Workspace, session: str = "") -> list[Standing]:
+    """One session's, or with none named, everyone's."""
+    claims.observe(ws)
+    asked = (row.session for row in ws.ledger.rows(Question, limit=5, worktree=ws.worktree))
+    found = [standing(ws, each) for each in ([session] if session else dict.fromkeys((*claims.owners(ws), *asked)))]
+    return [each for each in found if each.change.files or each.question]
+
+
+def settings_note(ws: Workspace) -> str:
+    try:
+        changed = settings_file.load(ws.repo.root, ws.env) != ws.settings
+    except SetupError as error:
+        return f"{error} The settings last accepted stay in force."
+    return "The settings changed. Those last accepted stay in force until you run `secondsig trust`." * changed
+
+
+def status(ws: Workspace, session: str = "") -> Status:
+    changes = standings(ws, session)
+    latest = ws.ledger.get(Latest, ws.worktree)
+    if not changes and latest and latest.change.tree == claims.change_of(ws, "").tree:
+        verdict = verdicts.assess(ws, latest.change, "", QUIET if latest.reviewed else CHECK)
+        changes = [Standing("", latest.change, verdict)] if not verdict.missing else []
+    remarks = {finding.id: ws.remarks(finding.id) for each in changes for finding in each.verdict.blocking}
+    calls = len(quota.calls_this_hour(user_ledger(ws.env))), ws.settings.review.calls_per_hour
+    return Status(changes, remarks, pauses.current(ws, session or None), calls, list(filter(None, [settings_note(ws)])))
+
+
+def finding(ws: Workspace, typed: str) -> Finding:
+    number = re.fullmatch(r"[Ff]?(\d{1,9})", typed.strip())
+    found = ws.finding(f"F{int(number[1])}") if number else None
+    if found is None:
+        raise SetupError(f"there is no finding {typed!r}. `secondsig status` lists those that stand.")
+    return found
+
+
+def latest_review(ws: Workspace, session: str = "") -> Standing | None:
+    row = ws.ledger.last(Review, worktree=ws.worktree, session=session) if session else None
+    row = row or ws.ledger.last(Review, worktree=ws.worktree)
+    if row is None:
+        return None
+    review = row.value
+    needs = (history.KIND,) if review.deciding else (history.KIND, "the deciding review")
+    verdict = decide((Step("review", needs),), [review.evidence], ws.standing(review.evidence.findings))
+    return Standing(row.session, Change("", review.files), verdict)
+
+
+def show(ws: Workspace, typed: str, session: str = "") -> str:
+    if typed:
+        found = finding(ws, typed)
+        return reports.finding_text(found, ws.remarks(found.id))
+    review = latest_review(ws, session)
+    return reports.verdict_text(review, bodies=True) if review else "There has been no review yet."
+
+
+def reply(ws: Workspace, session: str, typed: str, why: str) -> str:
+    found = finding(ws, typed)
+    if not why.strip():
+        raise SetupError("say why the finding is wrong.")
+    if found.rule != history.KIND:
+        raise SetupError(
+            f"{found.id} is what the tests did, so no argument lifts it. Fix it, or say why you are stuck."
+        )
+    if ws.upheld(found.id):
+        raise SetupError(f"the person upheld {found.id}. Fix it, or say why you are stuck.")
+    if ws.closed(found.id) or not found.holds:
+        return f"{found.id} does not block, so it needs no reply."
+    ws.record(Remark("agent", "disputed", ws.masker.clean(why)[:4000]), found.id, session)
+    return f"Recorded. The reviewer rules on {found.id} when you finish."
+
+
+def stuck(ws: Workspace, session: str, why: str) -> str:
+    if not why.strip():
+        raise SetupError("say why you are stuck.")
+    claims.observe(ws)
+    for each in [standing(ws, session)] if session else standings(ws) or [standing(ws, "")]:
+        reason = f"the agent is stuck: {' '.join(ws.masker.clean(why).split())[:1000].rstrip('.')}"
+        held = tuple(found.id for found in each.verdict.blocking)
+        ws.record(Question(reason, held, stuck=True), each.change.key, each.session)
+        jobs.drop(ws, each.session)
+    return "Handed to the person. Stop now, and tell them what is unfinished."
+
+
+def settle(ws: Workspace, session: str, choice: str) -> tuple[str, str]:
+    """What to tell the person, and what to tell the agent."""
+    choice = choice.strip().upper()
+    if choice not in ("A", "B", "V"):
+        raise SetupError("choose A (ship the agent's version), B (apply the reviewer's) or V (see the transcripts).")
+    held = [
+        each
+        for each in (standings(ws, session) or standings(ws))
+        if each.question or each.verdict.state is not State.OPEN
+    ]
+    held = [each for each in held if each.question] or held
+    if not held:
+        raise SetupError("there is nothing to settle.")
+    if choice == "V":
+        return "\n".join(_transcripts(ws, each) for each in held), ""
+    if len(held) > 1:
+        names = ", ".join(each.session[:8] for each in held)
+        raise SetupError(
+            f"several sessions have work waiting ({names}). Name one: secondsig settle {choice} --session ID"
+        )
+    return _ship(ws, held[0]) if choice == "A" else _apply(ws, held[0])
+
+
+def _ship(ws: Workspace, held: Standing) -> tuple[str, str]:
+    """An answer covers the content that was asked about. What was edited since is still to be judged."""
+    asked = verdicts.questions(ws, held.session)
+    waived = [id_ for row in asked for id_ in row.value.findings] if held.question else []
+    for found in ws.standing([*waived, *(each.id for each in held.verdict.blocking)]):
+        ws.record(Remark("person", "waived", "ship the agent's version"), found.id, held.session)
+    ws.record(Decision("ship"), held.change.key, held.session)
+    if held.question and all(row.key != held.change.key for row in asked):
+        return "Settled. What the agent changed since the question is still to be judged.", ""
+    claims.accept(ws, held.change)
+    jobs.drop(ws, held.session)
+    return "Settled: the agent's version stands.", ""
+
+
+def _apply(ws: Workspace, held: Standing) -> tuple[str, str]:
+    findings = held.verdict.blocking
+    for found in findings:
+        ws.record(Remark("person", "upheld", "apply the reviewer's version"), found.id, held.session)
+    ws.record(Decision("apply"), held.change.key, held.session)
+    mail.post(ws, held.session, (found.id for found in findings), again=True)
+    if not findings:
+        return "No finding stands. The work is judged again at the agent's next stop.", ""
+    return "Settled: the agent must apply the findings.", "The person sided with the findings below. Fix them now."
+
+
+def _transcripts(ws: Workspace, held: Standing) -> str:
+    debates = [reports.finding_text(found, ws.remarks(found.id)) for found in held.verdict.blocking]
+    calls = ws.ledger.rows(Call, after=verdicts.last_settled(ws, held.session), session=held.session)
+    files = [f"  {ws.transcripts / row.value.transcript}" for row in reversed(calls) if row.value.transcript]
+    return "\n".join([*debates, "Each prompt and answer in full:" if files else "No model was called.", *files])
+
+
+def pause(ws: Workspace, session: str, span: str) -> str:
+    begun = pauses.begin(ws, span, session)
+    return messages.paused(begun) if begun else "secondsig is on again."
+
+
+def cancel(ws: Workspace, session: str, *, by_person: bool) -> str:
+    """After a person's cancel the agent may stop, with its work unverified. An agent's only ends the run."""
+    running = [each for each in ws.ledger.items(Job, ws.worktree) if session in ("", each)]
+    claims.observe(ws)
+    for each in running:
+        if by_person and (change := claims.change_of(ws, each)).files:
+            ws.record(Decision("cancel"), change.key, each)
+            verdicts.give_up(ws, change, each, "you cancelled it")
+        jobs.drop(ws, each)
+    return "Cancelled." if running else "Nothing is running."
+
+
+def log(ws: Workspace, limit: int) -> list[Row[Call]]:
+    return ws.ledger.rows(Call, limit=limit)[::-1]

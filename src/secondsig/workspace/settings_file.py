@@ -1,0 +1,70 @@
+"""Read `secondsig.toml` over the user's own file."""
+
+import difflib
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from secondsig.core.errors import SetupError
+from secondsig.core.settings import Settings
+from secondsig.system.environment import Env, config_dir
+from secondsig.system.files import read_text
+
+NAME = "secondsig.toml"
+
+
+def load(root: Path | None, env: Env) -> Settings:
+    merged: dict[str, Any] = {}
+    for folder in filter(None, (config_dir(env), root)):
+        merged = _over(merged, _read(folder / NAME))
+    settings = msgspec.convert(merged, Settings)
+    if "command" in (settings.review.reviewers or ()) and not settings.review.command:
+        raise SetupError(f'{NAME}: reviewers names "command", so [review] needs command = ["program", "argument"].')
+    return settings
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(read_text(path).removeprefix("\ufeff"))
+        msgspec.convert(table, Settings)
+    except tomllib.TOMLDecodeError as error:
+        raise SetupError(f"{path} is not valid TOML: {error}") from None
+    except msgspec.ValidationError as error:
+        raise SetupError(f"{path}: {_explain(str(error))}") from None
+    return table
+
+
+def _over(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    nested = {key: _over(under[key], value) for key, value in over.items() if isinstance(under.get(key), dict)}
+    return {**under, **over, **nested}
+
+
+def known(kind: msgspec.inspect.Type | None = None, prefix: str = "") -> dict[str, msgspec.inspect.Type]:
+    """Every setting by its dotted name."""
+    kind = kind or msgspec.inspect.type_info(Settings)
+    if not isinstance(kind, msgspec.inspect.StructType):
+        return {prefix.rstrip("."): kind}
+    return {name: leaf for field in kind.fields for name, leaf in known(field.type, f"{prefix}{field.name}.").items()}
+
+
+def _explain(error: str) -> str:
+    problem, _, place = error.partition(" - at `$.")
+    name, names = re.sub(r"\[\d+\]|`", "", place), known()
+    if unknown := re.search(r"unknown field `(.*)`", problem):
+        typed = f"{name}.{unknown[1]}".lstrip(".")
+        moved = [each for each in names if each.endswith(f".{unknown[1]}")]
+        close = moved or difflib.get_close_matches(typed, [*names, *{each.partition(".")[0] for each in names}], 1)
+        return f"there is no setting {typed}." + (f" Did you mean {close[0]}?" if close else "")
+    choices = _choices(names[name]) if name in names else []
+    return f"{name}: {problem}." + (f" Use one of: {', '.join(choices)}." if choices else "")
+
+
+def _choices(kind: msgspec.inspect.Type) -> list[str]:
+    if isinstance(kind, msgspec.inspect.UnionType):
+        return [choice for option in kind.types for choice in _choices(option)]
+    if isinstance(kind, msgspec.inspect.CollectionType):
+        return _choices(kind.item_type)
+    return [str(value) for value in kind.values] if isinstance(kind, msgspec.inspect.LiteralType) else []

@@ -1,0 +1,49 @@
+"""What a person allowed in a repository. It is kept outside the repository, so no clone or edit can change it."""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from secondsig.core.settings import Command, ReviewerName, Settings
+from secondsig.repo.git import Repo
+from secondsig.system.environment import state_dir
+from secondsig.system.files import private_dir, read_text, write_text
+
+
+class Trust(msgspec.Struct, frozen=True, kw_only=True):
+    settings: Settings
+    test: Command | None
+    """None where the project had no tests yet."""
+    reviewers: tuple[ReviewerName, ...]
+    """Who may see the code, in order of fallback."""
+    sandbox: str | None
+    scripts: dict[str, str] = {}
+    """Digests of the repository's files that the reviewer command runs."""
+    clone: str = ""
+
+
+def _file(repo: Repo) -> Path:
+    return state_dir(repo.env) / "trust" / f"{repo.id}.json"
+
+
+def _clone_id(repo: Repo) -> str:
+    """Another repository cloned to the same folder must not inherit the trust."""
+    return read_text(repo.store / "clone-id")
+
+
+def load(repo: Repo) -> Trust | None:
+    stored = read_text(_file(repo))
+    trust = msgspec.json.decode(stored, type=Trust) if stored else None
+    return trust if trust and trust.clone == _clone_id(repo) else None
+
+
+def save(repo: Repo, trust: Trust) -> None:
+    if not _clone_id(repo):
+        write_text(private_dir(repo.store) / "clone-id", os.urandom(16).hex())
+    private_dir(state_dir(repo.env))
+    write_text(_file(repo), msgspec.json.encode(msgspec.structs.replace(trust, clone=_clone_id(repo))).decode())
+
+
+def revoke(repo: Repo) -> None:
+    _file(repo).unlink(missing_ok=True)

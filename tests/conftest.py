@@ -1,0 +1,50 @@
+import shutil
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from support.world import World
+
+from secondsig.system.secrets import Masker
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def warm_home(tmp_path_factory):
+    """Compiling the secret rules takes seconds, so each test's home gets a copy."""
+    home = tmp_path_factory.mktemp("home")
+    Masker({"HOME": str(home)}).load()
+    return home
+
+
+@pytest.fixture
+def masker(warm_home):
+    return Masker({"HOME": str(warm_home)})
+
+
+@pytest.fixture
+def world(warm_home):
+    # Codex refuses a home under /tmp, and the sandbox leaves /tmp writable.
+    world = World(Path(tempfile.mkdtemp(prefix="secondsig-test-", dir="/var/tmp")).resolve())
+    shutil.copytree(warm_home / ".cache", world.home / ".cache")
+    yield world
+    errors = world.home / ".local" / "state" / "secondsig" / "errors.log"
+    crashes = errors.read_text() if errors.exists() else ""
+    world.close()
+    assert not crashes
+
+
+@pytest.fixture
+def project(world):
+    return world.repo()
+
+
+@pytest.fixture
+def background():
+    pool = ThreadPoolExecutor()
+    yield pool.submit
+    pool.shutdown(wait=False)

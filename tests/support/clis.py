@@ -1,0 +1,31 @@
+"""The real agent CLIs, pinned, installed from npm on first use."""
+
+import fcntl
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+PINNED = {"@anthropic-ai/claude-code": "2.1.358", "@openai/codex": "0.177.4"}
+FOLDER = Path(__file__).parents[2] / ".agent-clis" / "-".join(PINNED.values())
+
+
+def need(found, what):
+    """A missing tool skips a test on a user's machine, and fails it in CI."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not available")
+    return found
+
+
+def installed():
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    with (FOLDER / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (FOLDER / "done").exists():
+            packages = [f"{name}@{version}" for name, version in PINNED.items()]
+            npm = [need(shutil.which("npm"), "npm"), "install", "--no-audit", "--no-fund", "--prefix", FOLDER]
+            need(subprocess.run([*npm, *packages], check=False).returncode == 0, "the npm registry")
+            (FOLDER / "done").touch()
+    return FOLDER / "node_modules" / ".bin"
