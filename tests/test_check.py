@@ -93,7 +93,7 @@ def test_without_pytest_unittest_runs_and_pytest_style_cannot(project):
     result = project.json("check")
     assert result["exit"] == 3
     assert "pytest is not installed" in result["evidence"][0]["detail"]
-    case = "import unittest, calc\nclass T(unittest.TestCase):\n    def test_add(self): self.assertEqual(calc.add(1, 1), 2)\n"
+    case = "import unittest, calc\nclass T(unittest.TestCase):\n    def test_add(self): assert calc.add(1, 1) == 2\n"
     project.commit({"calc.py": ADD, "test_calc.py": None, "tests/test_calc.py": case})
     project.write({"calc.py": BROKEN})
     assert [found["title"] for found in project.json("check")["findings"]] == ["test_calc.T.test_add fails"]

@@ -4,6 +4,7 @@ import pytest
 from support.models import answer, finding
 from support.world import ADD, PROJECT, Project, eventually, variant
 
+COMMIT_X = "echo 'x = 1' > x.py; git add x.py; git commit -qm x"
 LINES = "".join(f"line{number} = {number}\n" for number in range(30))
 
 
@@ -158,19 +159,15 @@ def test_a_branch_switch_brings_nothing_and_unreviewed_commits_wait_on_their_bra
 @pytest.mark.parametrize(
     "steps",
     [
+        [f"git checkout -qb side; {COMMIT_X}; git checkout main; git merge side"],
         [
-            "git checkout -qb side; echo 'x = 1' > x.py; git add x.py; git commit -qm x; git checkout main; git merge side"
-        ],
-        [
-            "git checkout -qb side; echo 'x = 1' > x.py; git add x.py; git commit -qm x; git checkout main",
+            f"git checkout -qb side; {COMMIT_X}; git checkout main",
             "git merge side",
         ],
-        ["echo 'x = 1' > x.py; git add x.py; git commit -qm x", "git reset --hard HEAD~", "git reset --hard ORIG_HEAD"],
+        [f"{COMMIT_X}", "git reset --hard HEAD~", "git reset --hard ORIG_HEAD"],
         ["echo 'x = 1' > x.py", "git checkout -qb side"],
         ["echo 'x = 1' > x.py", "git stash -u", "git stash pop"],
-        [
-            "git config core.logAllRefUpdates false; rm -r .git/logs; echo 'x = 1' > x.py; git add x.py; git commit -qm x"
-        ],
+        [f"git config core.logAllRefUpdates false; rm -r .git/logs; {COMMIT_X}"],
     ],
 )
 def test_no_detour_through_git_washes_a_change(project, steps):

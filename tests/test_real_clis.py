@@ -126,7 +126,7 @@ def test_claude_takes_over_from_codex_when_allowed_and_resumes_its_thread(world,
     assert "Reviewed by claude (same vendor as the author), because codex hit its usage limit" in shown
     assert "+def double" not in world.reviewer.prompts[-1]
     assert "+def double" in world.reviewer.heard
-    assert {tool["name"] for tool in world.reviewer.requests[-1]["tools"]} == {
+    assert {tool["name"] for tool in world.reviewer.requests[-1]["tools"]} - {"DeferredToolPlaceholder"} == {
         "Read",
         "Grep",
         "Glob",

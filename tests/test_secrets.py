@@ -68,7 +68,7 @@ def test_the_reviewers_checkout_is_masked_on_every_use(world, project):
     for note in ("one", "two"):
         project.write({"calc.py": variant(note)})
         assert project.json("review")["open"]
-        (checkout,) = (world.home / ".cache").glob("secondsig/checkouts/*/review-0/tree/*")
+        (checkout,) = (world.home / ".cache").glob("secondsig/checkouts/review/*/tree/*")
         assert (checkout / "old.py").read_text() == "k = '[masked]'\n"
         assert key not in (checkout / "link").read_text()
         assert not (checkout / "server.pem").exists()

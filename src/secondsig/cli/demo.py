@@ -7,7 +7,7 @@ import click
 
 from secondsig.cli import common
 from secondsig.repo.git import Repo, git
-from secondsig.repo.scratch import NOBODY, checkouts_dir, remove
+from secondsig.repo.scratch import NOBODY, discard_all
 from secondsig.setup import consent
 from secondsig.system.environment import for_child
 from secondsig.views import reports
@@ -62,7 +62,7 @@ def command() -> None:
         try:
             _show(Workspace(repo, consent.propose(repo, consent.take_default)))
         finally:
-            remove(checkouts_dir(repo))
+            discard_all(repo)
     common.say("\nTo have this done for every change that Claude Code makes, run `secondsig init` in your repository.")
 
 

@@ -61,13 +61,14 @@ def _argv(ask: Ask, own: dict[str, Any], features: list[str], schema: Path) -> l
         "agents.enabled": False,
         "skills.include_instructions": False,
         "project_doc_max_bytes": 0,
+        "allow_login_shell": False,
         "shell_environment_policy.ignore_default_excludes": False,
         "default_permissions": "secondsig",
     }
-    # Codex runs its own binary inside the sandbox, so a folder that holds it stays readable.
-    binary = Path(which("codex", ask.env) or "/").resolve()
-    rules: sandbox.Rules = {path: "deny" for path in ask.hidden if not binary.is_relative_to(path)}
-    filesystem = sandbox.codex_filesystem({**rules, ask.checkout: "read"}, ['":tmpdir"="write"'])
+    # Nothing inside a denied folder can be allowed again, and Codex runs its own binary in the sandbox.
+    needed = (ask.checkout, Path(which("codex", ask.env) or "/").resolve())
+    denied = (path for path in ask.hidden if not any(each.is_relative_to(path) for each in needed))
+    filesystem = sandbox.codex_filesystem(dict.fromkeys(denied, "deny"), ['":tmpdir"="write"'])
     return [
         *("codex", "exec", "--json", "--ignore-user-config", "--ignore-rules"),
         *(word for feature in features for word in ("--disable", feature)),
@@ -117,7 +118,7 @@ def _said(done: Finished) -> Said:
         tokens = usage.get("input_tokens", 0), usage.get("output_tokens", 0)
         return Said(0, messages[-1] if messages else "", thread=thread, tokens=tokens)
     message = last.get("turn.failed", {}).get("error", {}).get("message") or last_line(done.stderr)
-    resets = re.search(r"try again at (.+?)\.?$", message)
+    resets = re.search(r"[Tt]ry again at (.+?)\.?$", message)
     trouble = _trouble(f"{message} {done.stderr}" if "turn.failed" not in last else message)
     return Said(done.code, problem=message or "no message", trouble=trouble, resets=resets[1] if resets else "")
 

@@ -20,8 +20,8 @@ class Move(NamedTuple):
 def moves_since(repo: Repo, old_head: str, cursor: Cursor, head: str) -> tuple[list[Move], Cursor]:
     """Oldest first. A move that the reflog does not explain counts as made here, which hides nothing from review."""
     format_ = "--format=%H%x09%P%x09%gd%x09%gs"
-    log = repo.line("log", "-g", "-n500", "--date=unix", "--no-show-signature", format_, "HEAD", "--", check=False)
-    lines = log.split("\n") if log else []
+    log = repo.git("log", "-g", "-n500", "--date=unix", "--no-show-signature", format_, "HEAD", "--", check=False)
+    lines = log.decode(errors="replace").split("\n")[:-1]
     # HEAD may have moved again since the snapshot. What is newer belongs to the next one.
     lines = lines[next((n for n, line in enumerate(lines) if line.startswith(head)), len(lines)) :]
     known = (n for n in range(len(lines) + 1) if tuple(lines[n : n + _CURSOR_LINES]) == cursor)

@@ -65,8 +65,14 @@ def remove(path: Path) -> None:
         path.unlink()
 
 
-def checkouts_dir(repo: Repo) -> Path:
-    return cache_dir(repo.env) / "checkouts" / repo.id
+def checkouts_dir(repo: Repo, purpose: str) -> Path:
+    """Sorted by purpose first, so that a reviewer can be kept from all unmasked checkouts with one rule."""
+    return cache_dir(repo.env) / "checkouts" / purpose
+
+
+def discard_all(repo: Repo) -> None:
+    for slot in checkouts_dir(repo, "").glob(f"*/{repo.id}-*"):
+        shutil.rmtree(slot, ignore_errors=True)
 
 
 @contextmanager
@@ -74,7 +80,7 @@ def scratch(repo: Repo, purpose: str) -> Iterator[Scratch]:
     """The first checkout for this purpose that nobody is using."""
     private_dir(cache_dir(repo.env))
     for number in itertools.count():
-        slot = private_dir(checkouts_dir(repo) / f"{purpose}-{number}").resolve()
+        slot = private_dir(checkouts_dir(repo, purpose) / f"{repo.id}-{number}").resolve()
         with Lock(slot / "lock").held(wait=False) as had:
             if had is not None:
                 yield Scratch(repo, slot)

@@ -15,9 +15,10 @@ from secondsig.core.settings import Effort, ReviewerName
 from secondsig.ledger.records import Call
 from secondsig.models import MODELS, command
 from secondsig.models.protocol import Ask, Said
+from secondsig.repo.scratch import checkouts_dir
 from secondsig.review import quota
 from secondsig.system import sandbox
-from secondsig.system.environment import cache_dir, for_child
+from secondsig.system.environment import for_child
 from secondsig.system.files import private_dir, write_text
 from secondsig.system.process import CancelCheck
 from secondsig.workspace import Workspace, user_ledger
@@ -65,7 +66,7 @@ class Reviewer:
             ws.repo.root,
             ws.repo.main_root,
             ws.repo.common_dir,
-            cache_dir(ws.env),
+            checkouts_dir(ws.repo, "tests"),
         ]
         question = Ask(
             prompt,

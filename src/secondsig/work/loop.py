@@ -166,10 +166,9 @@ def _after_stop(ws: Workspace, event: Event, patient: Callable[[], bool]) -> Rep
     time.sleep(STOP_HEAD_START_S)
     with ws.lock("stop", event.session).held():
         job = jobs.current(ws, event.session)
-    if not job or not job.deciding:
-        return Reply()
-    while (now := jobs.current(ws, event.session)) and now.serial == job.serial and patient():
+    while job and (now := jobs.current(ws, event.session)) and now.serial == job.serial and job.deciding and patient():
         time.sleep(0.2)
         jobs.ensure_worker(ws, event.session)
-    # A new serial means that the agent is at work again, and its own hooks will tell it.
-    return Reply() if now else Reply(block=mail.deliver(ws, event.session, only_blocking=True))
+    # A job still there means that the agent is at work again, and its own hooks will tell it.
+    busy = jobs.current(ws, event.session) or pauses.current(ws, event.session)
+    return Reply() if busy else Reply(block=mail.deliver(ws, event.session, only_blocking=True))

@@ -80,10 +80,13 @@ def _next_round(ws: Workspace, session: str, change: Change, verdict: Verdict, m
 
 
 def open_question(ws: Workspace, session: str, change: Change, verdict: Verdict) -> Question | None:
-    held = {finding.id for finding in verdict.blocking}
+    """A question lapses once its findings are fixed. While that is not known, it stands."""
+    held = tuple(finding.id for finding in verdict.blocking)
     for row in verdicts.questions(ws, session):
-        if (row.value.stuck and row.key == change.key) or held & set(row.value.findings):
-            return Question(row.value.reason, tuple(finding.id for finding in verdict.blocking), row.value.stuck)
+        if (row.value.stuck and row.key == change.key) or set(held) & set(row.value.findings):
+            return Question(row.value.reason, held, row.value.stuck)
+        if verdict.state is State.WAITING and row.value.findings:
+            return row.value
     return None
 
 
