@@ -35,11 +35,11 @@ def test_a_broken_test_blocks_and_names_its_place(project):
 def test_what_failed_before_does_not_count_and_hides_nothing(project):
     project.commit({"test_a_old.py": FAILING, "test_b.py": "import absent\n", "pytest.ini": "[pytest]\naddopts = -x\n"})
     project.write({"calc.py": variant("fine")})
-    result = project.json("check")
+    result = project.json("check", "--all")
     assert result["exit"] == 0
     assert "2 failed before this change too" in result["evidence"][0]["detail"]
     project.write({"calc.py": BROKEN})
-    assert [found["title"] for found in project.json("check")["findings"]] == ["test_calc.test_add fails"]
+    assert [found["title"] for found in project.json("check")["findings"]] == ["test_calc.py::test_add fails"]
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_without_pytest_unittest_runs_and_pytest_style_cannot(project):
     case = "import unittest, calc\nclass T(unittest.TestCase):\n    def test_add(self): assert calc.add(1, 1) == 2\n"
     project.commit({"calc.py": ADD, "test_calc.py": None, "tests/test_calc.py": case})
     project.write({"calc.py": BROKEN})
-    assert [found["title"] for found in project.json("check")["findings"]] == ["test_calc.T.test_add fails"]
+    assert [found["title"] for found in project.json("check")["findings"]] == ["tests/test_calc.py::T::test_add fails"]
 
 
 FINDER = """import importlib.util, sys
@@ -217,7 +217,7 @@ def test_a_sandbox_that_was_trusted_and_is_gone_runs_nothing(world, project):
     session = project.init().session()
     (world.bin / "bwrap").unlink()
     session.edit("calc.py", variant("fine"))
-    assert "not tested: the sandbox (bubblewrap) is gone" in session.stop().to_person
+    assert "not tested: pytest: the sandbox (bubblewrap) is gone" in session.stop().to_person
 
 
 def test_base_can_be_any_revision(project):

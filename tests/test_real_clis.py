@@ -238,7 +238,7 @@ def test_a_failing_shell_command_still_claims_its_edit(world, project):
         bash("sed -i.bak 's/+/-/' calc.py; rm calc.py.bak; exit 1"), "Done.", write(variant("ok")), "Done."
     )
     project.claude()
-    assert "test_calc.test_add fails" in world.author.heard
+    assert "test_calc.py::test_add fails" in world.author.heard
     assert project.json("status")["open"]
 
 

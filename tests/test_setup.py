@@ -73,6 +73,7 @@ def test_init_puts_no_path_in_a_committed_file(project):
 
 
 def test_init_says_what_will_run_and_changes_nothing_without_a_yes(project):
+    project.configure({"reviewers": None, "command": None})
     for stdin in ("n\n", ""):
         done = project.cli("init", stdin=stdin)
         assert done.returncode == 2
@@ -235,8 +236,10 @@ def test_demo_with_and_without_a_reviewer(world):
     bad, good = folder.cli("demo", ok=True).stdout.split("A good change")
     assert "999 != 1000" in bad
     assert "Blocked by F1" in bad
+    assert "To be signed" in bad
+    assert "red on the old code (1 by an assertion), then green" in good
     assert "2 passed" in good
     assert "not reviewed" in good
     good = folder.configure().cli("demo", ok=True).stdout.split("A good change")[1]
     assert "Clear" in good
-    assert len(world.reviewer.prompts) == 2
+    assert len(world.reviewer.prompts) == 3

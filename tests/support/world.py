@@ -111,7 +111,7 @@ class World:
         project.write(files)
         if commit:
             project.commit()
-        return project
+        return project.configure()
 
     def processes(self, containing=""):
         """Those that this world started."""
@@ -160,13 +160,22 @@ class Project:
         assert done.stdout, done.stderr
         return {**json.loads(done.stdout), "exit": done.returncode}
 
-    def outcomes(self, *args, **options):
-        return {item["kind"]: item["outcome"] for item in self.json(*args, **options)["evidence"]}
+    def outcomes(self, *args, kinds=("tests", "review"), **options):
+        evidence = self.json(*args, **options)["evidence"]
+        return {item["kind"]: item["outcome"] for item in evidence if item["kind"] in kinds}
+
+    def check(self, *args, **options):
+        """`check`, with each kind's outcome and detail under its name, and the rules of the findings that hold."""
+        result = self.json("check", *args, **options)
+        holding = [each["rule"] for each in result["findings"] if each["weight"] != "advice"]
+        kinds = {item["kind"]: f"{item['outcome']}: {item['detail']}" for item in result["evidence"]}
+        return {**result, **kinds, "holding": holding}
 
     def configure(self, review=(), **settings):
         """By default a scripted `command` reviews, and nothing runs before a stop."""
         relay = [sys.executable, "-ISc", RELAY, f"{self.world.models.url}/command"]
         review = {"reviewers": ["command"], "command": relay, "coalesce_ms": 600_000, **dict(review)}
+        settings["tests"] = {"mutants": 0, **settings.get("tests", {})}
         path = self.world.home / ".config" / "secondsig" / "secondsig.toml"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(

@@ -1,24 +1,47 @@
+from collections.abc import Callable
+from typing import Any
+
 import click
+from msgspec.structs import replace
 
 from secondsig.cli import common
 from secondsig.views import reports
 from secondsig.work import checking
-
-base = click.option("--base", metavar="REF", help="Compare with this revision.  [default: HEAD]")
-fresh = click.option("--fresh", is_flag=True, help="Run again, even on content that was seen before.")
+from secondsig.workspace import Workspace
 
 
-def run(base: str | None, fresh: bool, as_json: bool, *, review: bool) -> None:
-    caller = common.caller(runs=True)
-    standing = checking.check(caller.ws, base, review=review, fresh=fresh, agent=caller.agent or "")
+def options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        common.as_json,
+        click.option("--dry-run", is_flag=True, help="Only list the tests and tools that would run."),
+        click.option("--no-mutants", is_flag=True, help="Try no mutants."),
+        click.option("--all", "whole", is_flag=True, help="Run all tests, not only those that the change can reach."),
+        click.option("--fresh", is_flag=True, help="Run again, even on content that was seen before."),
+        click.option("--base", metavar="REF", help="Compare with this revision.  [default: HEAD]"),
+    ):
+        command = option(command)
+    return command
+
+
+def run(
+    *, base: str | None, fresh: bool, whole: bool, no_mutants: bool, dry_run: bool, as_json: bool, review: bool
+) -> None:
+    ws, agent = common.caller(runs=True)
+    if dry_run:
+        planned = checking.would_run(ws, base, whole=whole)
+        common.finish(reports.plan_text(planned), {"would_run": [each._asdict() for each in planned]}, as_json)
+    if no_mutants:
+        # Other settings make other evidence, which no gate will take for its own.
+        ws = Workspace(
+            ws.repo, replace(ws.trust, settings=replace(ws.settings, tests=replace(ws.settings.tests, mutants=0)))
+        )
+    standing = checking.check(ws, base, review=review, fresh=fresh, whole=whole, agent=agent or "")
     text = reports.verdict_text(standing, bodies=True)
     common.finish(text, reports.as_json([standing]), as_json, reports.exit_status([standing]))
 
 
 @click.command("check")
-@base
-@fresh
-@common.as_json
-def command(base: str | None, fresh: bool, as_json: bool) -> None:
-    """Test the working tree's changes. No model is called."""
-    run(base, fresh, as_json, review=False)
+@options
+def command(**chosen: Any) -> None:
+    """Prove the working tree's changes with its tests and tools. No model is called."""
+    run(**chosen, review=False)

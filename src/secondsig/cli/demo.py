@@ -1,4 +1,5 @@
 import os
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -34,18 +35,22 @@ class SplitBill(unittest.TestCase):
 """
 NEW_TEST = """
     def test_nobody_to_pay(self):
-        self.assertRaises(ValueError, split_bill, 1000, 0)
+        self.assertRaises(ValueError, split_bill, 1000, -1)
 """
+SLOPPY = GUARD + "    return [cents // people] * people"
 CHANGES = {
-    "A bad change: it rejects a party of none, and 'simplifies' the sums.": GUARD
-    + "    return [cents // people] * people",
-    "A good change: it rejects a party of none, and leaves the sums alone.": GUARD + ORIGINAL,
+    "A bad change: it rejects a party of less than one, and 'simplifies' the sums.": (SLOPPY, TESTS),
+    "The same change, with the test bent to fit it.": (SLOPPY, TESTS.replace("3)), 1000)", "3)), 999)")),
+    "A good change: it rejects a party of less than one, and leaves the sums alone.": (
+        GUARD + ORIGINAL,
+        TESTS + NEW_TEST,
+    ),
 }
 
 
 @click.command("demo")
 def command() -> None:
-    """Run secondsig on a bad change and a good one, in a sample repository."""
+    """Run secondsig on a bad change, a bent test and a good change, in a sample repository."""
     with tempfile.TemporaryDirectory(prefix="secondsig-demo-") as folder:
         root = Path(folder, "bills").resolve()
         root.mkdir()
@@ -73,9 +78,9 @@ def _write(root: Path, body: str, tests: str) -> None:
 
 def _show(ws: Workspace) -> None:
     common.say("\n".join(["A sample repository that splits bills.", *consent.describe(ws.repo, ws.trust)]))
-    for title, body in CHANGES.items():
-        _write(ws.repo.root, body, TESTS + NEW_TEST)
-        patch = ws.repo.line("diff", "--no-color", "--no-ext-diff", "-U0", "bill.py")
-        lines = [f"    {line}" for line in patch.splitlines()[4:] if not line.startswith("@@")]
+    for title, (body, tests) in CHANGES.items():
+        _write(ws.repo.root, body, tests)
+        patch = ws.repo.line("diff", "--no-color", "--no-ext-diff", "-U0")
+        lines = [f"    {line}" for line in patch.splitlines() if re.match(r"[-+] ", line)]
         common.say("\n".join(["", title, *lines, "", "$ secondsig review"]))
         common.say(reports.verdict_text(checking.check(ws, None, review=True), bodies=True))

@@ -1,12 +1,12 @@
+from typing import Any
+
 import click
 
-from secondsig.cli import check, common
+from secondsig.cli import check
 
 
 @click.command("review")
-@check.base
-@check.fresh
-@common.as_json
-def command(base: str | None, fresh: bool, as_json: bool) -> None:
-    """Test the working tree's changes, then have them reviewed."""
-    check.run(base, fresh, as_json, review=True)
+@check.options
+def command(**chosen: Any) -> None:
+    """Check the working tree's changes, then have them reviewed."""
+    check.run(**chosen, review=True)

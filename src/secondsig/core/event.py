@@ -11,12 +11,24 @@ class Moment(Enum):
     PERSON_COMMAND = auto()
     """A slash command that the host lets only a person run."""
     BEFORE_TOOL = auto()
+    ASKING = auto()
+    """The host asks the person whether a tool may run."""
     AFTER_TOOL = auto()
     STOP = auto()
     AFTER_STOP = auto()
     """A background hook that can wake an idle agent."""
     INTERRUPT = auto()
     SESSION_END = auto()
+
+
+class Edit(msgspec.Struct, frozen=True):
+    old: str | None
+    """None where the whole file is written."""
+    new: str
+    everywhere: bool = False
+
+    def applied(self, text: str) -> str:
+        return self.new if not self.old else text.replace(self.old, self.new, -1 if self.everywhere else 1)
 
 
 class Event(msgspec.Struct, frozen=True, kw_only=True):
@@ -30,6 +42,7 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     call: str = ""
     path: str | None = None
     """The file that an edit tool writes."""
+    edits: tuple[Edit, ...] = ()
     command: str | None = None
     text: str = ""
     """The prompt, the slash command, the tool's output or the agent's last message."""
@@ -38,6 +51,8 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     forgot: bool = False
     """The session starts with a context that was compacted or cleared."""
     attended: bool = True
+    seconds: float | None = None
+    """How long the tool itself ran."""
 
 
 class Reply(msgspec.Struct, frozen=True):

@@ -37,5 +37,10 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     """Why this was not believed. Such a finding is kept on record and never sent to the agent."""
 
     @property
+    def arguable(self) -> bool:
+        """A judgement, and not what a test or a tool did."""
+        return self.rule == "review" or self.weight is Weight.NEEDS_SIGNATURE
+
+    @property
     def holds(self) -> bool:
         return self.weight is not Weight.ADVICE

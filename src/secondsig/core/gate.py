@@ -16,7 +16,7 @@ class Step(msgspec.Struct, frozen=True):
 
 
 Workflow = tuple[Step, ...]
-CHECK: Workflow = (Step("test", ("tests",)),)
+CHECK: Workflow = (Step("test", ("tests", "untampered", "tools")),)
 QUIET: Workflow = (*CHECK, Step("review", ("review",)))
 
 
@@ -43,10 +43,11 @@ def decide(
     evidence: Sequence[Evidence],
     findings: Sequence[Finding],
     *,
+    refused: Collection[str] = (),
     disputed: Collection[str] = (),
     handed_over: bool = False,
 ) -> Verdict:
-    """`disputed` findings, and work that was `handed_over`, wait for the person and no longer hold the agent."""
+    """A `refused` signature is the agent's to deal with. What is `disputed` or `handed_over` is the person's."""
     by_kind = {item.kind: item for item in evidence}
     needed = [(step.name, kind) for step in workflow for kind in step.needs]
     missing = [kind for _, kind in needed if kind not in by_kind]
@@ -54,8 +55,8 @@ def decide(
     unverified = [item for item in present if item.outcome is Outcome.COULD_NOT_RUN]
     holding = [finding for finding in findings if finding.holds]
     # Nobody could rule on these, so asking the agent again would only loop.
-    for_person = {*disputed, *(id_ for item in unverified for id_ in item.findings)}
-    for_agent = [f for f in holding if f.weight is Weight.BLOCKS and f.id not in for_person]
+    for_person = {*disputed, *(id_ for item in unverified for id_ in item.findings if item.kind == "review")}
+    for_agent = [f for f in holding if (f.weight is Weight.BLOCKS or f.id in refused) and f.id not in for_person]
 
     if handed_over:
         state = State.PERSON_MUST_DECIDE

@@ -13,6 +13,8 @@ class ToolCall(msgspec.Struct, frozen=True):
     path: str | None
     start: int
     end: int | None = None
+    asked: bool = False
+    """The person was asked first, and may have edited files before answering."""
 
     def covers(self, moment: int) -> bool:
         return self.start <= moment and (self.end is None or moment <= self.end)

@@ -14,6 +14,13 @@ class Repro(msgspec.Struct):
     content: str
 
 
+class Reproduced(msgspec.Struct):
+    """What happened when a `Repro` was run."""
+
+    failed: bool
+    output: str
+
+
 class Reported(msgspec.Struct):
     severity: Severity
     confidence: Annotated[int, msgspec.Meta(ge=1, le=5)]
@@ -71,4 +78,4 @@ def same_problem(one: Finding, other: Finding) -> bool:
         return False
     words, others = (set(re.findall(r"\w+", finding.title.lower())) for finding in (one, other))
     shared = len(words & others) / max(len(words | others), 1)
-    return shared >= (0.5 if one.cited == other.cited else 0.8)
+    return shared >= 0.5 if one.cited == other.cited else shared >= 0.8 and abs(one.line - other.line) <= 2

@@ -23,14 +23,33 @@ class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class Commands(Section, frozen=True):
     test: Command | None = None
+    lint: Command | None = None
+    build: Command | None = None
+    eval: Command | None = None
+    setup: Command | None = None
+    teardown: Command | None = None
+
+
+class ModuleSettings(Commands, frozen=True):
+    report: str | None = None
+    tags: tuple[str, ...] = ()
+    race: bool = False
+    lock: str | None = None
+    pass_env: tuple[str, ...] = ()
 
 
 class TestSettings(Section, frozen=True):
     report: str | None = None
+    tags: tuple[str, ...] = ()
+    race: bool = False
+    lock: str | None = None
     timeout_s: Seconds = 600
     sandbox: bool = True
+    in_place: bool = False
     pass_env: tuple[str, ...] = ()
     pass_files: tuple[str, ...] = ()
+    mutants: Annotated[int, msgspec.Meta(ge=0)] = 6
+    mutant_budget_s: Amount = 20
 
 
 class ModelSettings(Section, frozen=True):
@@ -63,4 +82,12 @@ class Settings(Section, frozen=True):
     max_file_mb: Seconds = 5
     commands: Commands = Commands()
     tests: TestSettings = TestSettings()
+    modules: dict[str, ModuleSettings] = {}
     review: ReviewSettings = ReviewSettings()
+
+    @property
+    def module_tables(self) -> dict[str, ModuleSettings]:
+        """By folder as git spells it, however it was typed."""
+        folders = (name.replace("\\", "/").split("/") for name in self.modules)
+        names = ("/".join(part for part in parts if part not in ("", ".")) for parts in folders)
+        return dict(zip(names, self.modules.values(), strict=True))

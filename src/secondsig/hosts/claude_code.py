@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from secondsig.core.event import Event, Moment, Reply
+from secondsig.core.event import Edit, Event, Moment, Reply
 from secondsig.core.settings import LONGEST_WAIT_S
 from secondsig.system.environment import Env, user_folder
 
@@ -21,6 +21,7 @@ MOMENTS = {
     "UserPromptSubmit": Moment.PROMPT,
     "UserPromptExpansion": Moment.PERSON_COMMAND,
     "PreToolUse": Moment.BEFORE_TOOL,
+    "PermissionRequest": Moment.ASKING,
     "PostToolUse": Moment.AFTER_TOOL,
     "PostToolUseFailure": Moment.AFTER_TOOL,
     "Stop": Moment.STOP,
@@ -74,13 +75,22 @@ def parse(payload: dict[str, Any], env: Env, arguments: Sequence[str]) -> Event 
         host_pid=int(env.get("CLAUDE_PID") or 0),
         call=payload.get("tool_use_id", ""),
         path=os.path.join(payload["cwd"], path) if path else None,
+        edits=_edits(given) if path and moment is Moment.BEFORE_TOOL else (),
         command=given.get("command") if tool in SHELL_TOOLS else None,
         text=text,
         goes_on=(isinstance(result, dict) and "backgroundTaskId" in result)
         or any(task.get("status") == "running" for task in subagents),
         forgot=payload.get("source") in ("compact", "clear"),
+        seconds=payload["duration_ms"] / 1000 if "duration_ms" in payload else None,
         attended=env.get("CLAUDE_CODE_SESSION_ATTENDED") == "1",
     )
+
+
+def _edits(given: dict[str, Any]) -> tuple[Edit, ...]:
+    if "content" in given:
+        return (Edit(None, given["content"]),)
+    steps = (step for step in given.get("edits") or [given] if "new_string" in step)
+    return tuple(Edit(step.get("old_string"), step["new_string"], bool(step.get("replace_all"))) for step in steps)
 
 
 def _text(moment: Moment, payload: dict[str, Any]) -> str | None:
@@ -124,7 +134,7 @@ def registrations(argv: Sequence[str]) -> dict[str, dict[str, Any]]:
         "rewakeSummary": "secondsig: review result",
     }
     groups: dict[str, dict[str, Any]] = {name: {"hooks": [hook]} for name in MOMENTS}
-    for name in ("PostToolUse", "PostToolUseFailure"):
+    for name in ("PermissionRequest", "PostToolUse", "PostToolUseFailure"):
         groups[name] = {"matcher": WRITING_TOOLS, "hooks": [hook]}
     groups["PreToolUse"] = {"matcher": WRITING_TOOLS, "hooks": [patient]}
     groups["Stop"] = {"hooks": [patient, late]}

@@ -28,6 +28,8 @@ class Proof(Record, frozen=True):
     tree: str
     watched: tuple[str, ...] = ()
     fingerprint: str = ""
+    whole: bool = False
+    """All the tests ran, not only those that the change can reach."""
 
 
 class Review(Record, frozen=True):
@@ -101,6 +103,14 @@ class Claim(Record, frozen=True):
     committed: bool = False
 
 
+class Unwatched(Record, frozen=True):
+    """Files that a session's edit tools wrote where no snapshot sees them."""
+
+    ignored: tuple[str, ...] = ()
+    nested: tuple[str, ...] = ()
+    """Submodules, and other repositories inside this one."""
+
+
 class Numbered(Record, frozen=True):
     """The newest finding's number, or that of one that may be seen again."""
 
@@ -161,6 +171,8 @@ class Handler(Record, frozen=True):
     """The installation that first saw an event."""
 
     install: str
+    event: str
+    at: float
 
 
 class Quota(Record, frozen=True):

@@ -1,100 +1,134 @@
-"""One run of the tests on one tree, cached by the tree, the command and the environment."""
+"""Runs of tests and tools, cached by the tree, the command and the environment."""
 
-import os
-import shlex
+import re
+import time
 from collections.abc import Iterable
 
 import msgspec
 
 from secondsig.core.change import digest
-from secondsig.core.settings import Command
+from secondsig.core.errors import CouldNotRun
 from secondsig.ledger.records import Call
-from secondsig.proof.confinement import Bench
-from secondsig.repo import borrowed
-from secondsig.system.files import stamp
-from secondsig.system.process import CancelCheck, last_line
-from secondsig.toolchains import junit, python
-from secondsig.workspace import Workspace
+from secondsig.proof.bench import Bench, ServiceDown, Site
+from secondsig.proof.plan import Suite
+from secondsig.proof.recorded import fingerprint
+from secondsig.repo.tree import Tree
+from secondsig.toolchains.protocol import Case, Diagnostic, NotInstalled, Results, Selection, Tool
 
-KEPT_CHARACTERS = 1500
-NOT_STARTED = (126, 127)
+KEPT_CHARACTERS, KEPT_MESSAGES = 1500, 200
+UNREACHABLE = re.compile(
+    r"connection refused|ECONNREFUSED|could not connect to|can't connect to|is the server running|no such host"
+    r"|name or service not known|failure in name resolution|\bENOTFOUND\b|EAI_AGAIN|cannot connect to the docker daemon",
+    re.IGNORECASE,
+)
 
 
 class Run(msgspec.Struct, frozen=True):
-    exit: int | None
-    cases: dict[str, junit.Case] | None
-    """None for a command that gives no report."""
-    output: str
-    problem: str = ""
-    """Why this run says nothing about the tests."""
+    watched: tuple[str, ...]
+    fingerprint: str
+    seconds: float
+    results: Results = Results()
+    diagnostics: tuple[Diagnostic, ...] = ()
 
 
-def spelled(command: Command) -> str:
-    return command if isinstance(command, str) else shlex.join(command)
+def failing(results: Results) -> dict[str, Case]:
+    return {id_: case for id_, case in results.cases.items() if case.status == "failed"}
 
 
-def fingerprint(ws: Workspace, watched: Iterable[str]) -> str:
-    """Changes when a package is installed or an ignored file is generated."""
-    local = [str(ws.repo.root / path) for path in borrowed.ignored(ws.repo)]
-    stamps = [stamp(path) for path in (*watched, *local)]
-    return digest(stamps, ws.settings.tests, ws.trust.test, ws.trust.sandbox)
+def passing(results: Results) -> set[str]:
+    return {id_ for id_, case in results.cases.items() if case.status == "passed"}
 
 
-class Runner:
-    def __init__(self, bench: Bench, command: Command, session: str, cancelled: CancelCheck) -> None:
-        self._bench, self._ws, self._command = bench, bench.ws, command
-        self._session, self._cancelled = session, cancelled
-        self._interpreter = python.find_interpreter(
-            bench.environment, bench.env, lambda argv: bench.run(argv, {}, cancelled).stdout
-        )
-        programs = bench.env.get("PATH", os.defpath).split(os.pathsep)
-        self.watched = (*programs, *(self._interpreter.packages if self._interpreter else ()))
-        self.fingerprint = fingerprint(self._ws, self.watched)
+def unreachable(results: Results) -> set[str]:
+    return {id_ for id_, case in failing(results).items() if UNREACHABLE.search(case.message)}
 
-    def on(self, tree: str, *, fresh: bool) -> Run:
-        key = digest(tree, self._command, self.fingerprint)
-        if not fresh and (cached := self._ws.ledger.last(Run, key=key)):
-            return cached.value
-        run = self._run(tree)
-        if not run.problem:
-            self._ws.record(run, key, self._session)
+
+class Runs:
+    def __init__(self, bench: Bench, session: str, *, fresh: bool = False) -> None:
+        self.bench, self.ws, self._session, self._fresh = bench, bench.ws, session, fresh
+        self.watched: set[str] = set()
+        self.seconds: dict[str, float] = {}
+        """How long each suite's first run took."""
+        self._made: dict[str, Run] = {}
+
+    def tests(
+        self,
+        suite: Suite,
+        tree: Tree,
+        selection: Selection,
+        *,
+        attempt: int = 0,
+        timeout: float | None = None,
+        in_place: bool = False,
+    ) -> Results:
+        """A later `attempt` runs the same again. Raises ServiceDown where no tree could run."""
+        wanted = [sorted(part) for part in (selection.files, selection.others, selection.only)]
+        key = digest(tree.id, suite.label, wanted, attempt, in_place)
+        if (run := self._known(key)) is None:
+            site = self.bench.site(tree, suite.module, in_place=in_place)
+            site.timeout = min(timeout or site.timeout, site.timeout)
+            results = self._tidied(site, self.attempt(suite, site, selection))
+            self.ws.record(Call("tests", suite.label, site.seconds, site.exit, results.problem), "", self._session)
+            run = self._keep(key, site, results, (), lasting=not (results.problem or in_place or unreachable(results)))
+        self.seconds.setdefault(suite.label, run.seconds)
+        return run.results
+
+    @staticmethod
+    def attempt(suite: Suite, site: Site, selection: Selection) -> Results:
+        started = time.monotonic()
+        try:
+            return suite.run(site, selection)
+        except NotInstalled as program:
+            return Results({}, f"{program} is not installed")
+        except ServiceDown:
+            raise
+        except CouldNotRun as cause:
+            site.seconds = time.monotonic() - started
+            return Results({}, str(cause))
+
+    def tool(self, tool: Tool, module: str, tree: Tree, changed: Iterable[str]) -> tuple[Diagnostic, ...]:
+        key = digest(tree.id, module, tool.name, sorted(changed))
+        if (run := self._known(key)) is None:
+            site, started = self.bench.site(tree, module), time.monotonic()
+            try:
+                found = tool.run(site)
+            finally:
+                self.watched |= site.watched
+            tidied = tuple(msgspec.structs.replace(each, message=self.tidy(site, each.message)) for each in found)
+            self.ws.record(Call("tool", tool.name, time.monotonic() - started, int(bool(found))), "", self._session)
+            run = self._keep(key, site, Results(), tidied, lasting=True)
+        return run.diagnostics
+
+    def _known(self, key: str) -> Run | None:
+        row = None if key in self._made or self._fresh else self.ws.ledger.last(Run, key=key)
+        if row and row.value.fingerprint == fingerprint(self.ws, row.value.watched, self.bench.ignored):
+            self._made[key] = row.value
+            self.watched.update(row.value.watched)
+        return self._made.get(key)
+
+    def _keep(
+        self, key: str, site: Site, results: Results, diagnostics: tuple[Diagnostic, ...], *, lasting: bool
+    ) -> Run:
+        mark = fingerprint(self.ws, site.watched, self.bench.ignored)
+        run = self._made[key] = Run(tuple(site.watched), mark, site.seconds, results, diagnostics)
+        self.watched |= site.watched
+        if lasting:
+            self.ws.record(run, key, self._session)
         return run
 
-    def _run(self, tree: str) -> Run:
-        bench, settings = self._bench, self._ws.settings.tests
-        bench.load(tree)
-        ours = bench.temp / "secondsig-report.xml"
-        report = bench.root / settings.report if settings.report else ours
-        report.unlink(missing_ok=True)
-        if self._command != python.PYTEST:
-            argv = ["/bin/sh", "-c", spelled(self._command)]
-        elif self._interpreter:
-            argv = python.test_command(self._interpreter, report)
-        else:
-            return Run(None, None, "", "the project's Python does not start")
-        variables = python.variables(bench.root, bench.live_roots, report, bench.environment, bench.env)
-        done = bench.run(argv, variables, self._cancelled)
+    def _tidied(self, site: Site, results: Results) -> Results:
+        cases = dict(results.cases)
+        for number, (id_, case) in enumerate(failing(results).items()):
+            message = self.tidy(site, case.message) if number < KEPT_MESSAGES else ""
+            cases[id_] = msgspec.structs.replace(case, message=message)
+        output = self.tidy(site, results.output) if results.problem or not passing(results) else ""
+        return Results(cases, results.problem and self.tidy(site, results.problem), output, results.cut_short)
 
-        output, cases = self._tidy(done.stdout + done.stderr), junit.read(report)
-        problem = ""
-        if done.code is None:
-            problem = f"the tests did not end within {settings.timeout_s:g} s"
-        elif cases is None and (settings.report or "pytest" in spelled(self._command)):
-            problem = f"the tests exited with {done.code} and no report: {last_line(output)}"
-        elif done.code in NOT_STARTED:
-            problem = f"the test command could not start: {last_line(output)}"
-        self._ws.record(Call("tests", spelled(self._command), done.seconds, done.code, problem), "", self._session)
-        tidied = {
-            self._ws.masker.clean(id_) if case.bad else id_: self._tidy_case(case)
-            for id_, case in (cases or {}).items()
-        }
-        passed = done.code == 0 and not problem
-        return Run(done.code, None if cases is None else tidied, "" if passed else output, problem)
-
-    def _tidy_case(self, case: junit.Case) -> junit.Case:
-        return msgspec.structs.replace(case, message=self._tidy(case.message)) if case.bad else case
-
-    def _tidy(self, text: str) -> str:
+    def tidy(self, site: Site, text: str) -> str:
         # Mask before cutting: half a secret is no longer recognised.
-        text = text[-20 * KEPT_CHARACTERS :].replace(f"{self._bench.root}/", "")
-        return self._ws.masker.clean(text).strip()[-KEPT_CHARACTERS:]
+        text = self.ws.masker.clean(text.replace(f"{site.root}/", "")).strip()
+        return (
+            text
+            if len(text) <= KEPT_CHARACTERS
+            else f"{text[: KEPT_CHARACTERS // 3]}\n[...]\n{text[-KEPT_CHARACTERS * 2 // 3 :]}"
+        )

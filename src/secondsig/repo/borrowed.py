@@ -14,7 +14,7 @@ _OUTPUT = re.compile(
     r"(^|/)(__pycache__|\.\w+_cache|\.cache|\.hypothesis|\.tox|\.nox|target|htmlcov|\.?coverage(\..*)?|\.nyc_output"
     r"|\.next|\.turbo|\.gradle|\.idea|\.vscode|\.claude|\.codex|\.git|\.DS_Store|[^/]*\.(log|pyc|swp|tsbuildinfo))(/|$)"
 )
-_COPY_BYTES, _COPY_FILES = 20 * 2**20, 2000
+_COPY_BYTES, _COPY_FILES, _SPREAD = 20 * 2**20, 2000, 30
 
 
 def ignored(repo: Repo) -> list[str]:
@@ -39,7 +39,7 @@ def credentials_among(repo: Repo, paths: Iterable[str]) -> list[Path]:
     return found
 
 
-def lend(repo: Repo, root: Path, paths: Iterable[str]) -> None:
+def lend(repo: Repo, root: Path, paths: Iterable[str], depth: int = 1) -> None:
     """Copy what is small, so that writing to it is harmless, and link the rest. Credential files stay behind."""
     for path in paths:
         source, target = repo.root / path, root / path
@@ -48,8 +48,14 @@ def lend(repo: Repo, root: Path, paths: Iterable[str]) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         if source.name == "node_modules":
             _mirror_packages(source, target)
-        elif _installed(source) or source.is_symlink() or (files := _small_folder(source)) is None:
+        elif _installed(source) or source.is_symlink():
             target.symlink_to(source)
+        elif (files := _small_folder(source)) is None:
+            entries = os.listdir(source) if source.is_dir() and depth else []
+            if 0 < len(entries) <= _SPREAD:
+                lend(repo, root, (f"{path}/{name}" for name in entries), depth - 1)
+            else:
+                target.symlink_to(source)
         else:
             for file in files:
                 if not withheld.is_credential(file.name):

@@ -3,16 +3,18 @@
 import re
 from typing import Literal, NamedTuple
 
-from secondsig.repo.git import Repo
+from secondsig.repo.git import Repo, split
 
 Cursor = tuple[str, ...]
 """The newest lines of HEAD's reflog."""
 _MADE_HERE = re.compile(r"commit|cherry-pick|revert|am\b|[^:]*\((pick|continue|squash|fixup|reword|edit)\)")
 _CURSOR_LINES = 3
+Kind = Literal["made", "brought", "pulled", "switched"]
+_KINDS: dict[str, Kind] = {"checkout": "switched", "pull": "pulled"}
 
 
 class Move(NamedTuple):
-    kind: Literal["made", "brought", "switched"]
+    kind: Kind
     old: str
     new: str
 
@@ -28,12 +30,13 @@ def moves_since(repo: Repo, old_head: str, cursor: Cursor, head: str) -> tuple[l
     moves = []
     for line in reversed(lines[: next(known, 0)]):
         commit, parents, _, subject = line.split("\t", 3)
-        if subject.startswith("commit (merge)"):
-            moves += _merging(repo, old_head, parents.split()[-1])
+        ours, _, theirs = parents.partition(" ")
+        if ours == old_head and theirs and not subject.startswith(("checkout", "reset")):
+            # The result of a merge is neither side's content, so only the other side itself is brought in.
+            moves += _merging(repo, ours, theirs.split()[0], pulled=subject.startswith("pull"))
+            subject = "commit"
         made = _MADE_HERE.match(subject)
-        moves.append(
-            Move("made" if made else "switched" if subject.startswith("checkout") else "brought", old_head, commit)
-        )
+        moves.append(Move("made" if made else _KINDS.get(re.split("[ :]", subject)[0], "brought"), old_head, commit))
         old_head = commit
     moves.append(Move("made", old_head, head))
     if (repo.git_dir / "MERGE_HEAD").exists():
@@ -41,7 +44,12 @@ def moves_since(repo: Repo, old_head: str, cursor: Cursor, head: str) -> tuple[l
     return [move for move in moves if move.old != move.new], tuple(lines[:_CURSOR_LINES])
 
 
-def _merging(repo: Repo, ours: str, theirs: str) -> list[Move]:
-    """A merge that stopped for conflicts brings the other side in before HEAD moves."""
+def _merging(repo: Repo, ours: str, theirs: str, *, pulled: bool = False) -> list[Move]:
     fork = repo.line("merge-base", ours, theirs, check=False)
-    return [Move("brought", fork, theirs)] if fork else []
+    return [Move("pulled" if pulled else "brought", fork, theirs)] if fork else []
+
+
+def written_since(repo: Repo, move: Move, moment: float) -> set[str]:
+    """The files of incoming commits that are on no remote and are younger than `moment`, as from another worktree."""
+    recent = (move.new, "--not", move.old, "--remotes", f"--since=@{int(moment) + 1}")
+    return set(split(repo.git("log", "--format=", "--name-only", "--no-renames", "--no-show-signature", "-z", *recent)))

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from secondsig.repo import objects
 from secondsig.repo.git import Repo, git, joined
 from secondsig.system.environment import cache_dir, for_child
-from secondsig.system.files import private_dir
+from secondsig.system.files import private_dir, read_text
 from secondsig.system.locks import Lock
 
 NOBODY = ("-c", "user.name=secondsig", "-c", "user.email=secondsig@localhost")
@@ -32,9 +33,26 @@ class Scratch:
         (self._control / "index.lock").unlink(missing_ok=True)
         remove(own)
         private_dir(self.root)
-        self._git("clean", "-ffdxq")
+        self._forget_bytecode(tree)
+        self._git("clean", "-ffdxq", "-e", "__pycache__")
         self._git("-c", f"core.symlinks={links}", "read-tree", "--reset", "-u", tree)
         self._init(self.root, tree)
+
+    def _forget_bytecode(self, tree: str) -> None:
+        """Python knows a source by its size and its time in seconds, which two versions may well share."""
+        memo = self.slot / "filled"
+        earlier = read_text(memo)
+        changed = (
+            objects.differences(self.repo, earlier, tree)
+            if earlier and self.repo.resolve(f"{earlier}^{{tree}}")
+            else None
+        )
+        if changed is None:
+            self._git("clean", "-ffdxq")
+        for folder in {(self.root / path).parent / "__pycache__" for path in changed or () if path.endswith(".py")}:
+            if folder.resolve() == folder:
+                remove(folder)
+        memo.write_text(tree)
 
     def commit(self, tree: str) -> None:
         """For code that asks git about its project. This lets the checkout read the real object store."""
@@ -71,7 +89,8 @@ def checkouts_dir(repo: Repo, purpose: str) -> Path:
 
 
 def discard_all(repo: Repo) -> None:
-    for slot in checkouts_dir(repo, "").glob(f"*/{repo.id}-*"):
+    folder = checkouts_dir(repo, "")
+    for slot in (*folder.glob(f"*/{repo.id}-*"), *folder.glob(f"plain/*/{repo.id}-*")):
         shutil.rmtree(slot, ignore_errors=True)
 
 

@@ -66,7 +66,7 @@ class Reviewer:
             ws.repo.root,
             ws.repo.main_root,
             ws.repo.common_dir,
-            checkouts_dir(ws.repo, "tests"),
+            checkouts_dir(ws.repo, "plain"),
         ]
         question = Ask(
             prompt,

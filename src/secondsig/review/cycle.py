@@ -3,19 +3,16 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
-
-import msgspec
 
 from secondsig.core.change import Change
 from secondsig.core.errors import CouldNotRun
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Finding, Weight
-from secondsig.core.review import Reported, Ruling, same_problem, serious
-from secondsig.ledger.records import Decision, Remark, Request, Review, Session
-from secondsig.repo import objects
+from secondsig.core.review import Ruling, same_problem
+from secondsig.ledger.records import Decision, Remark, Request, Review, Session, Unwatched
 from secondsig.review import history, prompts, shown
 from secondsig.review.calls import Heard, LostThread, Reviewer, first_that_answers
+from secondsig.review.weighing import Reproduce, Scales
 from secondsig.system.process import CancelCheck
 from secondsig.workspace import Workspace
 
@@ -28,6 +25,7 @@ def collect(
     change: Change,
     session: str,
     results: Sequence[Evidence],
+    reproduce: Reproduce,
     cancelled: CancelCheck,
     *,
     deciding: bool,
@@ -35,39 +33,37 @@ def collect(
 ) -> None:
     try:
         with shown.checkout(ws, change.tree) as checkout:
+            scales = Scales(ws, change, shown.diff(ws, change.files), checkout, reproduce)
             reviewers = [Reviewer(ws, name, checkout, session, cancelled, insist=insist) for name in ws.trust.reviewers]
-            _Round(ws, change, session, results, checkout, deciding).run(reviewers)
+            _Round(scales, session, results, deciding).run(reviewers)
     except CouldNotRun as cause:
         history.record_failure(ws, change, session, str(cause), deciding=deciding)
 
 
 class _Round:
-    def __init__(
-        self, ws: Workspace, change: Change, session: str, results: Sequence[Evidence], checkout: Path, deciding: bool
-    ) -> None:
-        self.ws, self.change, self.session, self.checkout, self.deciding = ws, change, session, checkout, deciding
-        self.results = "\n".join(f"{item.kind} {item.outcome}: {item.detail}" for item in results)
+    def __init__(self, scales: Scales, session: str, results: Sequence[Evidence], deciding: bool) -> None:
+        ws, change = self.ws, self.change = scales.ws, scales.change
+        self.scales, self.whole, self.session, self.deciding = scales, scales.whole, session, deciding
         self.heard = ws.ledger.position()
         self.effort = ws.settings.review.effort if deciding else ws.settings.review.mid_task_effort
+        observed = ws.standing(id_ for item in results for id_ in item.findings)
+        self.to_sign = [finding for finding in observed if finding.weight is Weight.NEEDS_SIGNATURE and deciding]
+        self.results = prompts.results(
+            results, [each for each in observed if each.weight is not Weight.NEEDS_SIGNATURE]
+        )
         self.carried = history.carried(ws, change, session)
         self.open = [finding for finding in self.carried if finding.holds]
         self.dismissed = history.dismissed(ws, change)
-        self.whole = shown.diff(ws, change.files)
 
     def run(self, reviewers: list[Reviewer]) -> None:
         ws = self.ws
         (reviewer, heard), causes = first_that_answers(reviewers, lambda reviewer: (reviewer, self._ask(reviewer)))
-        rulings = self._rulings(heard, self.open)
+        rulings = self._rulings(heard, [*self.open, *self.to_sign])
         standing = [f for f in self.carried if f.id not in rulings or rulings[f.id].status == "open"]
         withdrawn = [f for f in self.open if f.id in rulings and rulings[f.id].status == "withdrawn"]
-        new: list[Finding] = []
-        for reported in (reported for each in heard for reported in each.answer.findings):
-            finding = self._checked(reported)
-            # Advice that comes back as something serious is new.
-            known = [f for f in (*standing, *new) if f.holds or f.doubt or not finding.holds]
-            if not any(same_problem(finding, other) for other in (*known, *withdrawn, *self.dismissed)):
-                new.append(ws.file_finding(finding, self.session))
-        standing += self._second_look(reviewer, new)
+        standing += self._second_look(reviewer, self._new_findings(heard, standing, [*withdrawn, *self.dismissed]))
+        # Listed in a review, a signature counts as refused.
+        standing += [f for f in self.to_sign if f.id in rulings and rulings[f.id].status == "open"]
 
         label = reviewer.name + (" (same vendor as the author)" if self._author() == reviewer.name else "")
         evidence = Evidence(
@@ -127,11 +123,20 @@ class _Round:
             "changed-but-not-shown": "\n".join(f"{path}: {reason}" for path, reason in diff.left_out.items()),
             "diff": piece or "(no difference to show)",
             "open-findings": prompts.listed(self.ws, self.open) if rule else "",
+            "to-sign": prompts.listed(self.ws, self.to_sign, 4500) if rule else "",
+            "written-but-ignored-by-git": "\n".join(
+                (self.ws.ledger.get(Unwatched, self.ws.worktree, self.session) or Unwatched()).ignored
+            ),
             "settled-do-not-raise-again": "\n".join(f"{f.path}: {f.title}" for f in self.dismissed[:5]),
         }
 
     def _send(self, reviewer: Reviewer, opening: list[str], material: dict[str, str], thread: str = "") -> Heard:
-        instructions = [*opening, *["rulings"] * bool(material["open-findings"]), *["unfinished"] * (not self.deciding)]
+        extra = {
+            "rulings": material["open-findings"],
+            "signatures": material["to-sign"],
+            "unfinished": not self.deciding,
+        }
+        instructions = [*opening, *(name for name, wanted in extra.items() if wanted)]
         purpose = "review" if self.deciding else "mid-task review"
         return reviewer.ask(purpose, prompts.compose(instructions, material), self.effort, thread)
 
@@ -146,57 +151,40 @@ class _Round:
         return "\n---\n".join(reversed(texts))
 
     def _rulings(self, heard: Sequence[Heard], asked: Sequence[Finding]) -> dict[str, Ruling]:
-        """A finding with no ruling stays open. No reviewer overrules the person, and only the first part rules."""
-        ids, rulings = {finding.id for finding in asked}, {}
+        """A finding with no ruling stays as it is. No reviewer overrules the person, and only the first part rules."""
+        by_id, rulings = {finding.id: finding for finding in asked}, {}
         for ruling in heard[0].answer.rulings:
-            if ruling.id not in ids or ruling.status == "signed":
-                continue
-            if ruling.status != "withdrawn" or not self.ws.upheld(ruling.id):
-                rulings[ruling.id] = Ruling(ruling.id, ruling.status, self.ws.masker.clean(ruling.why)[:2000])
+            if finding := by_id.get(ruling.id):
+                out_of_place = "fixed" if finding.weight is Weight.NEEDS_SIGNATURE else "signed"
+                overrules = ruling.status in ("withdrawn", "signed") and self.ws.upheld(ruling.id)
+                if ruling.status != out_of_place and not overrules:
+                    rulings[ruling.id] = Ruling(ruling.id, ruling.status, self.ws.masker.clean(ruling.why)[:2000])
         return rulings
 
-    def _checked(self, reported: Reported) -> Finding:
-        path, lines = self._cited_file(reported.path)
-        clean, line = self.ws.masker.clean, reported.line
-        finding = Finding(
-            rule=history.KIND,
-            weight=Weight.ADVICE,
-            path=clean(path),
-            line=line,
-            title=" ".join(clean(reported.title).split())[:200],
-            body=clean(reported.body)[:4000],
-            severity=reported.severity,
-            confidence=reported.confidence,
-            category=reported.category,
-            cited=lines[line - 1].decode(errors="replace").strip()[:200] if lines and 0 < line <= len(lines) else "",
-        )
-        if lines is None or not 0 <= line <= len(lines):
-            return msgspec.structs.replace(finding, doubt="it cites a file or line that does not exist")
-        if path in self.change.files and serious(finding, self.ws.settings.review):
-            return msgspec.structs.replace(finding, weight=Weight.BLOCKS)
-        return finding
-
-    def _cited_file(self, cited: str) -> tuple[str, list[bytes] | None]:
-        cited = cited.strip().removeprefix(f"{self.checkout}/").removeprefix("./")
-        for path in (cited, cited.removeprefix("b/").removeprefix("a/")):
-            file = self.checkout / path
-            if "\0" not in path and len(path) < 250 and file.resolve().is_relative_to(self.checkout) and file.is_file():
-                return path, file.read_bytes().splitlines()
-            if path in self.change.files:
-                old = self.change.files[path][0]
-                content = b"" if path in self.whole.left_out else objects.read_blobs(self.ws.repo, [old]).get(old, b"")
-                return path, shown.visible(self.ws, path, content).splitlines() or [b""]
-        return cited, None
+    def _new_findings(
+        self, heard: Sequence[Heard], standing: Sequence[Finding], closed: Sequence[Finding]
+    ) -> list[Finding]:
+        new: list[Finding] = []
+        for reported in (reported for each in heard for reported in each.answer.findings):
+            finding = self.scales.checked(reported)
+            # Advice that comes back as something serious is new, and so is the same fault on another line.
+            known = [
+                f for f in (*standing, *(f for f in new if f.line == finding.line)) if f.holds or not finding.holds
+            ]
+            if not any(same_problem(finding, other) for other in (*known, *closed)):
+                new.append(self.scales.tried(self.ws.file_finding(finding, self.session), reported.repro))
+        return new
 
     def _second_look(self, reviewer: Reviewer, new: list[Finding]) -> list[Finding]:
         """In a fresh thread, since a reviewer rarely refutes its own words."""
-        doubted = [finding for finding in new if finding.holds]
+        doubted = [finding for finding in new if finding.holds and finding.id not in self.scales.confirmed]
         if not doubted:
             return new
-        patches = "".join(self.whole.patches.get(path, "") for path in dict.fromkeys(f.path for f in doubted))
+        cited = dict.fromkeys(finding.path for finding in doubted)
+        paths = cited if cited.keys() <= self.whole.patches.keys() else self.whole.patches
         material = {
             "request": self._request(0),
-            "diff": prompts.shortened(patches, prompts.PART_CHARACTERS),
+            "diff": prompts.shortened("".join(self.whole.patches[path] for path in paths), prompts.PART_CHARACTERS),
             "findings": prompts.listed(self.ws, doubted),
         }
         try:
@@ -204,13 +192,4 @@ class _Round:
         except CouldNotRun:
             return new
         rulings = self._rulings([heard], doubted)
-        return [self._weighed(finding, rulings.get(finding.id)) if finding.holds else finding for finding in new]
-
-    def _weighed(self, finding: Finding, ruling: Ruling | None) -> Finding:
-        near_the_change = self.whole.touches(finding.path, finding.line) or not self.change.files[finding.path][1]
-        if ruling.status == "open" if ruling else near_the_change or finding.line == 0:
-            return finding
-        doubt = f"a second look refuted it: {ruling.why}" if ruling else ""
-        advice = msgspec.structs.replace(finding, weight=Weight.ADVICE, doubt=doubt)
-        self.ws.record(advice, advice.id, self.session)
-        return advice
+        return [self.scales.after_second_look(f, rulings.get(f.id)) if f in doubted else f for f in new]

@@ -66,6 +66,8 @@ def carried(ws: Workspace, change: Change, session: str) -> list[Finding]:
         covered = unseen & row.value.files.keys()
         unseen -= covered
         for finding in ws.standing(row.value.evidence.findings if covered else ()):
+            if finding.rule != KIND:
+                continue
             dropped_from_own = row.session == session and finding.path not in change.files
             same_base = finding.path in covered and row.value.files[finding.path][0] == change.files[finding.path][0]
             if same_base or (finding.holds and (finding.path in covered or dropped_from_own)):

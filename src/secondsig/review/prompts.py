@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from secondsig.core.change import Change, digest
 from secondsig.core.errors import CouldNotRun
+from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Finding
 from secondsig.repo import objects, withheld
 from secondsig.review.shown import Shown
@@ -83,11 +84,21 @@ def guidance(ws: Workspace, change: Change, diff_size: int) -> str:
     return "\n\n".join(sections)
 
 
-def listed(ws: Workspace, findings: Sequence[Finding]) -> str:
+def results(evidence: Sequence[Evidence], findings: Sequence[Finding]) -> str:
+    """With no ids, since nobody is to rule on what a test or a tool did."""
+    lines = [
+        f"{item.kind} {item.outcome}: {item.detail}"
+        for item in evidence
+        if item.outcome is not Outcome.NOT_APPLICABLE or item.kind == "tests"
+    ]
+    return "\n".join([*lines, *(f"- {each.rule} {each.path}:{each.line} {each.title}" for each in findings[:20])])
+
+
+def listed(ws: Workspace, findings: Sequence[Finding], room: int = 1200) -> str:
     """Each finding, with the agent's latest objection and anything that the person ruled."""
     lines = []
     for finding in findings:
-        lines.append(f"{finding.id} {finding.path}:{finding.line} {finding.title}\n  {shortened(finding.body, 1200)}")
+        lines.append(f"{finding.id} {finding.path}:{finding.line} {finding.title}\n  {shortened(finding.body, room)}")
         latest = {remark.by: remark for remark in ws.remarks(finding.id)}
         if "person" in latest:
             lines.append("  The person upheld this finding. It must be fixed.")

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +20,7 @@ from secondsig.work import loop
 from secondsig.workspace import user_ledger
 
 CLIENT = "secondsig_client"
+TWIN_S = 10
 
 
 def line() -> list[str]:
@@ -52,13 +54,15 @@ def respond(request: Request, listening: Callable[[], bool]) -> tuple[int, bytes
 
 def _ours(event: Event, env: Env) -> bool:
     """With two installations hooked in, the first to see an event handles it. A tool event does no harm twice."""
-    if event.moment in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL):
+    if event.moment in (Moment.BEFORE_TOOL, Moment.ASKING, Moment.AFTER_TOOL):
         return True
     user, key, install = user_ledger(env), digest(event.moment.name, event.text, event.cwd), digest(line())
     with user.transaction():
-        first = user.get(Handler, event.session, key) or Handler(install)
-        user.put(first, event.session, key)
-    return first.install == install
+        first = user.get(Handler, "", event.session + event.moment.name)
+        twin = first and first.event == key and first.install != install and abs(time.time() - first.at) < TWIN_S
+        if not twin:
+            user.put(Handler(install, key, time.time()), "", event.session + event.moment.name)
+    return not twin
 
 
 def _fault(event: Event, env: Env, error: Exception) -> Reply:

@@ -67,7 +67,6 @@ class Worker:
         ws, session = self.ws, self.session
         if not change.files:
             return
-        threading.Thread(target=ws.masker.load, daemon=True).start()
 
         def superseded() -> bool:
             self.poll()

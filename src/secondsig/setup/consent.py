@@ -1,15 +1,16 @@
 """Work out what would run in a repository, and say it to the person who is to allow it."""
 
-import json
 from collections.abc import Callable
 from operator import attrgetter
 
+import msgspec
+
+from secondsig.core.change import Change
 from secondsig.core.settings import ReviewerName, Settings
 from secondsig.models import MODELS, command
-from secondsig.proof.runs import spelled
-from secondsig.repo.git import Repo, split
+from secondsig.repo import snapshot
+from secondsig.repo.git import Repo
 from secondsig.system import sandbox
-from secondsig.toolchains import find_tests
 from secondsig.workspace import settings_file
 from secondsig.workspace.trust import Trust
 
@@ -24,16 +25,9 @@ def take_default(question: str, default: bool) -> bool:
 def propose(repo: Repo, confirm: Confirm, earlier: Trust | None = None) -> Trust:
     """Runs nothing of the project's."""
     settings = settings_file.load(repo.root, repo.env)
-    listed = split(
-        repo.git("-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    )
-    found = find_tests(
-        set(listed), lambda path: (repo.root / path).read_bytes() if (repo.root / path).is_file() else b""
-    )
     reviewers = _reviewers(repo, settings, confirm, earlier)
     return Trust(
         settings=settings,
-        test=settings.commands.test or found,
         reviewers=reviewers,
         sandbox=sandbox.find_sandbox(repo.env) if settings.tests.sandbox else None,
         scripts=command.script_digests(settings.review, repo.root) if "command" in reviewers else {},
@@ -59,14 +53,18 @@ def _reviewers(repo: Repo, settings: Settings, confirm: Confirm, earlier: Trust 
 
 
 def describe(repo: Repo, trust: Trust) -> list[str]:
+    from secondsig.proof.part import some
+    from secondsig.proof.plan import Plan
+    from secondsig.toolchains.configured import spelled
+
     tests, review = trust.settings.tests, trust.settings.review
-    test = (
-        f"`{spelled(trust.test)}`"
-        if trust.test
-        else "none yet; later, pytest or the project's npm, go, cargo or make test"
-    )
+    now = snapshot.take(repo, trust.settings)
+    plan = Plan(repo, trust.settings, Change(now.tree, {}))
     place = f"confined by {trust.sandbox}" if trust.sandbox else "NOT confined (no sandbox)"
-    lines = [f"Tests:     {test}, in a scratch copy, {place}"]
+    found = [f"`{suite.command}`" + f" in {suite.module}" * bool(suite.module) for suite in plan.all_suites]
+    lines = [f"Tests:     {some(found, 8) or 'none yet; later, the test runner of its language'}"]
+    lines += [f"Tools:     {', '.join(dict.fromkeys(tool.name for _, tool in plan.tools))}"] * bool(plan.tools)
+    lines.append(f"           They run {'in the working tree' if tests.in_place else 'in a scratch copy'}, {place}")
     if passed := [*tests.pass_env, *tests.pass_files]:
         lines.append(f"           They are given: {', '.join(passed)}")
     for number, name in enumerate(trust.reviewers):
@@ -87,6 +85,8 @@ def _departures(settings: Settings) -> list[str]:
     said = ("commands.test", "review.reviewers", "review.command", "tests.pass_env", "tests.pass_files")
     values = {name: attrgetter(name)(settings) for name in settings_file.known() if name not in said}
     changed = [
-        f"{name} = {json.dumps(value)}" for name, value in values.items() if value != attrgetter(name)(Settings())
+        f"{name} = {msgspec.json.encode(value).decode()}"
+        for name, value in values.items()
+        if value != attrgetter(name)(Settings())
     ]
     return [f"Settings:  {', '.join(changed)}"] if changed else []

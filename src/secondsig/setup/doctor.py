@@ -7,11 +7,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
+from secondsig.core.change import Change
 from secondsig.core.errors import CouldNotRun, SetupError
 from secondsig.core.settings import ReviewerName
 from secondsig.hosts import claude_code
 from secondsig.models import MODELS
-from secondsig.proof.runs import spelled
+from secondsig.proof.part import some
+from secondsig.proof.plan import Plan
 from secondsig.repo import objects
 from secondsig.repo.git import Repo
 from secondsig.repo.scratch import scratch
@@ -21,7 +23,7 @@ from secondsig.setup.hooks import Installation, parsed
 from secondsig.system import process, sandbox
 from secondsig.system.environment import Env, for_child, which
 from secondsig.system.files import read_text
-from secondsig.work import pauses, slash, verbs
+from secondsig.work import claims, pauses, slash, verbs
 from secondsig.workspace import Workspace, trust
 
 INSTALL = {
@@ -94,8 +96,9 @@ def _project(ws: Workspace) -> Iterator[Check]:
     yield Check("trust", note or "the settings in force are the current ones", "Run `secondsig trust`." if note else "")
     if pauses.current(ws):
         yield Check("pause", "secondsig is paused", "Run `secondsig pause off`.")
+    suites = Plan(ws.repo, ws.settings, Change(claims.observe(ws).tree, {})).all_suites
     yield Check(
-        "tests", f"`{spelled(ws.trust.test)}`; `secondsig check` runs it" if ws.trust.test else "none found yet"
+        "tests", f"{some([suite.label for suite in suites])}; try `secondsig check`" if suites else "none found yet"
     )
     available = sandbox.find_sandbox(ws.env) if ws.settings.tests.sandbox else None
     if available == ws.trust.sandbox:

@@ -107,5 +107,13 @@ def detach(module: str, *arguments: str, env: Env, holding: int | None = None) -
     )
 
 
+def is_gone(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
+
+
 def last_line(text: str) -> str:
     return text.strip().rpartition("\n")[2].strip()[:300]

@@ -1,4 +1,4 @@
-"""Confine a command with whichever sandbox this machine has. The network stays open."""
+"""Confine a command with whichever sandbox this machine has."""
 
 import json
 import os
@@ -51,9 +51,9 @@ def in_order(rules: Rules) -> list[tuple[Path, Access]]:
     return list(kept.items())
 
 
-def _bubblewrap(rules: Rules, cwd: Path) -> list[str]:
+def _bubblewrap(rules: Rules, cwd: Path, network: bool) -> list[str]:
     argv = ["bwrap", "--die-with-parent", "--unshare-pid", "--cap-drop", "ALL", "--ro-bind", "/", "/"]
-    argv += ["--dev", "/dev", "--proc", "/proc"]
+    argv += ["--dev", "/dev", "--proc", "/proc", *([] if network else ["--unshare-net"])]
     for path, access in in_order(rules):
         if access != "deny":
             argv += ["--bind" if access == "write" else "--ro-bind", str(path), str(path)]
@@ -62,13 +62,14 @@ def _bubblewrap(rules: Rules, cwd: Path) -> list[str]:
     return [*argv, "--chdir", str(cwd), "--"]
 
 
-def _seatbelt(rules: Rules, cwd: Path) -> list[str]:
+def _seatbelt(rules: Rules, cwd: Path, network: bool) -> list[str]:
     actions = {
         "write": "(allow file-read* file-write* {0})",
         "read": "(allow file-read* {0})(deny file-write* {0})",
         "deny": "(deny file-read* file-write* {0})",
     }
     lines = ['(version 1)(allow default)(deny file-write*)(allow file-write* (subpath "/dev"))']
+    lines += [] if network else ["(deny network*)"]
     lines += [actions[access].format(f"(subpath {_quoted(path)})") for path, access in in_order(rules)]
     return ["sandbox-exec", "-p", "".join(lines)]
 
@@ -79,8 +80,10 @@ def codex_filesystem(rules: Rules, extra: Iterable[str] = ()) -> str:
     return "{" + ",".join(['":root"="read"', *extra, *paths]) + "}"
 
 
-def _codex(rules: Rules, cwd: Path) -> list[str]:
-    profile = f"permissions.secondsig={{filesystem={codex_filesystem(rules)},network={{enabled=true}}}}"
+def _codex(rules: Rules, cwd: Path, network: bool) -> list[str]:
+    profile = (
+        f"permissions.secondsig={{filesystem={codex_filesystem(rules)},network={{enabled={json.dumps(network)}}}}}"
+    )
     return ["codex", "sandbox", "-P", "secondsig", "-C", str(cwd), "-c", profile, "--"]
 
 
@@ -88,15 +91,15 @@ def _quoted(path: Path) -> str:
     return json.dumps(str(path), ensure_ascii=False)
 
 
-SANDBOXES: dict[str, Callable[[Rules, Path], list[str]]] = {
+SANDBOXES: dict[str, Callable[[Rules, Path, bool], list[str]]] = {
     "bubblewrap": _bubblewrap,
     "sandbox-exec": _seatbelt,
     "codex sandbox": _codex,
 }
 
 
-def confined(sandbox: str, rules: Rules, cwd: Path, argv: Sequence[str]) -> list[str]:
-    return [*SANDBOXES[sandbox](rules, cwd), *argv]
+def confined(sandbox: str, rules: Rules, cwd: Path, argv: Sequence[str], *, network: bool = True) -> list[str]:
+    return [*SANDBOXES[sandbox](rules, cwd, network), *argv]
 
 
 def find_sandbox(env: Env) -> str | None:

@@ -1,32 +1,29 @@
-"""One module per language: how its tests are found and run."""
+"""One module per language: its modules, imports, test runner and tools."""
 
-import json
-from collections.abc import Callable, Collection
+import re
 
-from secondsig.core.settings import Command
 from secondsig.toolchains import python
+from secondsig.toolchains.protocol import Side, Toolchain
+
+TOOLCHAINS: tuple[Toolchain, ...] = (python,)
+
+_TEST_SIDE = re.compile(
+    r"(^|/)(tests?|specs?|e2e|testdata|test[_-]?(data|utils?|helpers?)|fixtures|goldens?|__(tests|snapshots|mocks|fixtures)__)/"
+    r"|(^|/)(test[_-][^/]*|[^/]*[._-](test|spec)s?\.\w+|[^/]*[a-z]Tests?\.\w+)$|\.(snap|golden|ambr)$"
+)
+_FOREIGN = re.compile(r"(^|/)(vendor|testdata|node_modules)/")
 
 
-def find_tests(paths: Collection[str], read: Callable[[str], bytes]) -> Command | None:
-    """The command that a newcomer to this project would try."""
-    has_python_tests = any(map(python.is_test, paths))
-    if has_python_tests and any(name in paths for name in python.MANIFESTS):
-        return python.PYTEST
-    if "go.mod" in paths and any(path.endswith("_test.go") for path in paths):
-        return "go test ./..."
-    if "Cargo.toml" in paths:
-        return "cargo test"
-    if "package.json" in paths and _has_test_script(read("package.json")):
-        return "npm test"
-    if has_python_tests:
-        return python.PYTEST
-    if "Makefile" in paths and b"\ntest:" in b"\n" + read("Makefile"):
-        return "make test"
-    return None
+def for_source(path: str) -> Toolchain | None:
+    return next((toolchain for toolchain in TOOLCHAINS if path.endswith(toolchain.EXTENSIONS)), None)
 
 
-def _has_test_script(manifest: bytes) -> bool:
-    try:
-        return "no test specified" not in json.loads(manifest)["scripts"]["test"]
-    except (ValueError, KeyError, TypeError):
-        return False
+def side(path: str, old: str = "", new: str = "") -> Side:
+    """Tests, fixtures, snapshots and runner settings are the test side."""
+    opinions = {toolchain.side(path, old, new) for toolchain in TOOLCHAINS} - {None}
+    return "test" if "test" in opinions or (not opinions and _TEST_SIDE.search(path)) else "code"
+
+
+def is_foreign(path: str) -> bool:
+    """Code that is kept in the project but is not its own: never linted, and never run as a test."""
+    return bool(_FOREIGN.search(path))

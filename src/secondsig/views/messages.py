@@ -10,7 +10,12 @@ from secondsig.review.quota import clock_time
 from secondsig.system.files import ASSETS
 
 ROOM = 7000
-UNVERIFIED = {"tests": "not tested", "review": "not reviewed"}
+UNVERIFIED = {
+    "tests": "not tested",
+    "untampered": "old tests not run",
+    "tools": "not checked",
+    "review": "not reviewed",
+}
 
 
 def headline(finding: Finding) -> str:
@@ -49,7 +54,7 @@ def for_agent(
     lines = []
     if blocking:
         lines += ["secondsig: fix these before you finish.", *_listing(blocking, remarks)]
-        if disputable := [finding.id for finding in blocking if finding.rule == "review"]:
+        if disputable := [finding.id for finding in blocking if finding.arguable]:
             lines.append(f'If one is wrong, say why: `{program} reply {disputable[0]} "why"`.')
     if advice:
         lines += ["secondsig advice, which does not block:", *_listing(advice, {})]
@@ -64,7 +69,7 @@ def question(reason: str, findings: Sequence[Finding], remarks: Mapping[str, Seq
     lines = [f"secondsig needs your decision: {reason}."]
     for finding in findings:
         views = {remark.by: remark.text for remark in remarks.get(finding.id, ()) if remark.text}
-        source = "Reviewer" if finding.rule == "review" else "Tests"
+        source = "Reviewer" if finding.rule == "review" or "reviewer" in views else "Observed"
         claim = views.get("reviewer") or (finding.body if finding.rule == "review" else finding.body[-200:])
         lines += [headline(finding), f"  {source}: {_brief(claim)}"]
         lines += [f"  Agent: {_brief(views['agent'])}"] if "agent" in views else []

@@ -34,6 +34,24 @@ class Status(NamedTuple):
     notes: Sequence[str]
 
 
+class Planned(NamedTuple):
+    kind: str
+    module: str
+    command: str
+    files: Sequence[str] | None
+    """None for all."""
+
+
+def plan_text(planned: Sequence[Planned]) -> str:
+    lines = []
+    for each in planned:
+        lines += [
+            f"{each.kind:<6}{each.command} in {each.module or '.'}",
+            *(f"        {path}" for path in each.files or ()),
+        ]
+    return "\n".join(lines) or "Nothing would run."
+
+
 def exit_status(changes: Sequence[Standing]) -> int:
     if any(each.verdict.blocking or each.question for each in changes):
         return 1
@@ -69,7 +87,7 @@ def status_json(status: Status) -> dict[str, Any]:
 
 def _evidence(item: Evidence) -> str:
     outcome = messages.UNVERIFIED.get(item.kind) if item.outcome is Outcome.COULD_NOT_RUN else None
-    return f"{item.kind:<7} {outcome or item.outcome}: {item.detail}"
+    return f"{item.kind:<11} {outcome or item.outcome}: {item.detail}"
 
 
 def _conclusion(standing: Standing) -> str:
@@ -82,6 +100,8 @@ def _conclusion(standing: Standing) -> str:
         state = f"Blocked by {', '.join(finding.id for finding in verdict.blocking)}"
     elif verdict.state is State.WAITING:
         state = f"{'Running' if standing.running else 'Still to come'}: {', '.join(verdict.missing)}"
+    elif verdict.blocking:
+        state = f"To be signed by the reviewer or by you: {', '.join(finding.id for finding in verdict.blocking)}"
     else:
         state = "Unverified"
     owner = f", session {standing.session[:8]}" if standing.session else ""
@@ -90,7 +110,8 @@ def _conclusion(standing: Standing) -> str:
 
 def verdict_text(standing: Standing, *, bodies: bool) -> str:
     verdict = standing.verdict
-    lines = [_evidence(item) for item in verdict.evidence]
+    quiet = (Outcome.NOT_APPLICABLE, "mutants")
+    lines = [_evidence(item) for item in verdict.evidence if (item.outcome, item.kind) != quiet]
     lines += [item.notice for item in verdict.evidence if item.notice and item.outcome is not Outcome.NOT_APPLICABLE]
     for finding in sorted(verdict.findings, key=lambda finding: not finding.holds):
         if finding.doubt:

@@ -7,11 +7,13 @@ Content that leaves the tree unreviewed (a stash, a branch switch) is parked, an
 
 import msgspec
 
-from secondsig.core.change import ABSENT, Change, Entry, Files, digest
+from secondsig.core.change import ABSENT, Change, Entry, Files, digest, object_id
 from secondsig.core.ownership import ToolCall, claimants
-from secondsig.ledger.records import Claim, Reflog
-from secondsig.repo import history, objects, snapshot
+from secondsig.ledger.records import Claim, Reflog, Session, Unwatched
+from secondsig.repo import history, objects, snapshot, withheld
+from secondsig.repo.git import enclosing, joined
 from secondsig.repo.snapshot import Snapshot
+from secondsig.repo.tree import Tree
 from secondsig.system.files import stamp
 from secondsig.workspace import Workspace
 
@@ -26,18 +28,22 @@ def observe(ws: Workspace) -> Snapshot:
         cursor = (ledger.get(Reflog, worktree) or Reflog(())).cursor
         moves, cursor = history.moves_since(ws.repo, (seen or now).head, cursor, now.head)
         calls = ledger.items(ToolCall, worktree)
-        update = _Update(ws, seen or now, now, list(calls.values()))
+        abandoned = {id_ for id_, call in calls.items() if call.end is None and not ws.alive(call.session)}
+        update = _Update(
+            ws, seen or now, now, [call for id_, call in calls.items() if call.path or id_ not in abandoned]
+        )
         for move in moves if seen else ():
             update.follow(move)
         claims, parked = update.settle()
         objects.keep(ws.repo, (claim.base for claim in claims.values() if claim))
+        update.note_unwatched()
         with ledger.transaction():
             for path, claim in claims.items():
                 ledger.put(claim, worktree, digest(path)) if claim else ledger.drop(Claim, worktree, digest(path))
             for claim in parked:
                 ledger.put(claim, PARKED, digest(claim.path, claim.entry))
             for id_, call in calls.items():
-                if call.end is not None and call.end < now.taken:
+                if id_ in abandoned or (call.end is not None and call.end < now.taken):
                     ledger.drop(ToolCall, worktree, id_)
             ledger.put(now, worktree)
             ledger.put(Reflog(cursor), worktree)
@@ -48,7 +54,8 @@ class _Update:
     """The claims that follow from all that happened between two snapshots."""
 
     def __init__(self, ws: Workspace, seen: Snapshot, now: Snapshot, calls: list[ToolCall]) -> None:
-        self.ws, self.since, self.tree, self.calls = ws, seen.taken, now.tree, calls
+        self.ws, self.since, self.calls = ws, seen.taken, calls
+        self.present, self.head = Tree(ws.repo, now.tree), Tree(ws.repo, now.head)
         self.edits = objects.differences(ws.repo, seen.tree, now.tree)
         self.before = {claim.path: claim for claim in ws.ledger.items(Claim, ws.worktree).values()}
         self.working = dict(self.before)
@@ -61,6 +68,9 @@ class _Update:
         return self.ws.ledger.get(Claim, PARKED, digest(path, entry))
 
     def follow(self, move: history.Move) -> None:
+        sessions = filter(None, (self.ws.ledger.get(Session, "", call.session) for call in self.calls))
+        began = min((session.started for session in sessions), default=None)
+        fresh = history.written_since(self.ws.repo, move, began) if began and move.kind == "brought" else ()
         for path, (old, new) in objects.differences(self.ws.repo, move.old, move.new).items():
             claim = self.working.get(path)
             if move.kind == "made":
@@ -74,6 +84,8 @@ class _Update:
                 owners = claim.owners | unreviewed.owners
                 base = unreviewed.base if move.kind == "switched" else claim.base
                 self.working[path] = Claim(path, base, claim.entry, owners, committed=True)
+            elif path in fresh:
+                self.working[path] = msgspec.structs.replace(claim, committed=True)
             elif move.kind == "switched" and claim.entry == new:
                 self.working[path] = Claim(path, new, new, frozenset())
             else:
@@ -94,18 +106,47 @@ class _Update:
                     claim.owners | claimants(path, changed_at, self.calls) | (returned.owners if returned else set())
                 )
                 claim = msgspec.structs.replace(claim, owners=owners)
-            live = claim if claim.owners and claim.base != claim.entry else None
+            live = claim if claim.owners and not self._same(path, claim.base, claim.entry) else None
             if live != earlier:
                 claims[path] = live
-            if earlier and not live and earlier.entry not in (claim.entry, ABSENT):
+            if earlier and not live and earlier.entry not in (claim.entry, ABSENT, self.head.files.get(path)):
                 parked.append(earlier)
-        present = objects.listing(self.ws.repo, self.tree) if self.made else {}
         for (path, entry), commit in self.made.items():
-            if present.get(path, ABSENT) == entry:
+            if self.present.files.get(path, ABSENT) == entry:
                 parked += filter(None, [claims.get(path, self.before.get(path))])
             elif owners := commit.owners | claimants(path, None, self.calls):
                 parked.append(msgspec.structs.replace(commit, owners=owners))
         return claims, parked
+
+    def _same(self, path: str, base: Entry, entry: Entry) -> bool:
+        """A notebook is stored without its outputs until it is committed with them."""
+        if base == entry or not (base and entry and path.endswith(".ipynb")):
+            return base == entry
+        return len({*map(withheld.notebook_sources, objects.read_blobs(self.ws.repo, (base, entry)).values())}) == 1
+
+    def note_unwatched(self) -> None:
+        ws = self.ws
+        for call in self.calls:
+            path = call.path
+            if (
+                path
+                and call.end
+                and path not in self.working
+                and path not in self.present
+                and (ws.repo.root / path).is_file()
+            ):
+                inner = ws.repo.relative(next(enclosing((ws.repo.root / path).parent, ws.env)).root)
+                known = ws.ledger.get(Unwatched, ws.worktree, call.session) or Unwatched()
+                ignored, nested = (
+                    ((*known.ignored, path), known.nested)
+                    if inner == "."
+                    else (known.ignored, (*known.nested, str(inner)))
+                )
+                ws.ledger.put(
+                    Unwatched(tuple(dict.fromkeys(ignored))[-20:], tuple(dict.fromkeys(nested))),
+                    ws.worktree,
+                    call.session,
+                )
 
 
 def change_of(ws: Workspace, session: str) -> Change:
@@ -124,12 +165,40 @@ def owners(ws: Workspace) -> list[str]:
     return sorted({owner for claim in ws.ledger.items(Claim, ws.worktree).values() for owner in claim.owners})
 
 
+def left_on_branches(ws: Workspace, session: str) -> list[str]:
+    """Branches, not checked out anywhere, whose tips hold what an agent committed and the gate never let through."""
+    parked = [
+        each
+        for each in ws.ledger.items(Claim, PARKED).values()
+        if each.committed and (not session or session in each.owners)
+    ]
+    listed = (
+        ws.repo.line("for-each-ref", "--format=%(if)%(worktreepath)%(then)%(else)%(refname:short)%(end)", "refs/heads")
+        if parked
+        else ""
+    )
+    here = {(claim.path, claim.entry) for claim in ws.ledger.items(Claim, ws.worktree).values()}
+    pairs = [
+        (branch, each)
+        for branch in listed.split()
+        for each in parked[-50:]
+        if "\n" not in each.path and (each.path, each.entry) not in here
+    ]
+    names = joined((f"refs/heads/{branch}:{each.path}" for branch, each in pairs), "\n")
+    found = ws.repo.line("cat-file", "--batch-check=%(objectname)", stdin=names).split("\n") if pairs else []
+    return sorted({branch for (branch, each), blob in zip(pairs, found, strict=True) if blob == object_id(each.entry)})
+
+
 def accept(ws: Workspace, change: Change) -> None:
     """Move the base up to this change. What was edited since stays claimed."""
     with ws.lock("observe").held(), ws.ledger.transaction():
+        for key, parked in ws.ledger.items(Claim, PARKED).items():
+            if parked.path in change.files and (
+                parked.base == change.files[parked.path][0] or parked.entry == change.files[parked.path][1]
+            ):
+                ws.ledger.drop(Claim, PARKED, key)
         for path, (_, new) in change.files.items():
             claim = ws.ledger.get(Claim, ws.worktree, digest(path))
             ws.ledger.drop(Claim, ws.worktree, digest(path))
-            ws.ledger.drop(Claim, PARKED, digest(path, new))
             if claim and claim.entry != new:
                 ws.ledger.put(msgspec.structs.replace(claim, base=new), ws.worktree, digest(path))

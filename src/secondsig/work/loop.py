@@ -6,6 +6,7 @@ import shlex
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 
 import msgspec
@@ -15,7 +16,8 @@ from secondsig.core.errors import Cancelled, SetupError
 from secondsig.core.event import Event, Moment, Reply
 from secondsig.core.gate import State
 from secondsig.core.settings import LONGEST_WAIT_S
-from secondsig.ledger.records import Request, Session
+from secondsig.ledger.records import Request
+from secondsig.proof import patterns
 from secondsig.repo.git import enclosing
 from secondsig.system.environment import Env
 from secondsig.views import messages
@@ -55,6 +57,8 @@ def handle(event: Event, env: Env, listening: Callable[[], bool]) -> Reply:
                 reply += _prompt(ws, event)
             case Moment.BEFORE_TOOL:
                 reply += _before_tool(ws, event, patient_for(ws.settings.review.wait_s))
+            case Moment.ASKING:
+                sessions.note_asking(ws, event)
             case Moment.AFTER_TOOL:
                 reply += _after_tool(ws, event)
             case Moment.STOP:
@@ -77,18 +81,20 @@ def _untrusted(event: Event, env: Env) -> Reply:
     return Reply()
 
 
-def _settings_changed(ws: Workspace, session: str) -> Reply:
-    note = verbs.settings_note(ws)
+def _tell_once(ws: Workspace, session: str, note: str) -> Reply:
     return Reply(to_person=f"secondsig: {note}" if note and ws.ledger.once(session, digest(note)) else "")
 
 
 def _session_start(ws: Workspace, event: Event) -> Reply:
-    reply = _settings_changed(ws, event.session)
+    reply = _tell_once(ws, event.session, verbs.settings_note(ws))
     if pause := pauses.current(ws, event.session):
         reply += Reply(to_person=messages.paused(pause))
     for owner in claims.owners(ws):
-        known = ws.ledger.get(Session, "", owner)
-        if known and known.ended and ws.ledger.once(owner, digest("left", claims.change_of(ws, owner).key)):
+        if (
+            owner != event.session
+            and not ws.alive(owner)
+            and ws.ledger.once(owner, digest("left", claims.change_of(ws, owner).key))
+        ):
             left = verbs.standing(ws, owner)
             if left.verdict.state is not State.OPEN:
                 reply += Reply(to_person="secondsig: an earlier session left work unverified. See /review-status.")
@@ -106,6 +112,12 @@ def _prompt(ws: Workspace, event: Event) -> Reply:
 
 def _before_tool(ws: Workspace, event: Event, patient: Callable[[], bool]) -> Reply:
     reply = Reply()
+    if event.path and event.edits and not pauses.current(ws, event.session):
+        file = Path(event.path)
+        old = file.read_text(errors="replace") if file.is_file() and file.stat().st_size < 2**20 else ""
+        new = reduce(lambda text, edit: edit.applied(text), event.edits, old)
+        refusals = patterns.at_edit(ws.repo.relative(file.resolve()) or file.name, old, new)
+        reply = Reply(block="\n".join(f"secondsig: {each.title}. {each.body}" for each in refusals[:3]))
     if ws.settings.review.when == "commit" and _commits(event.command or "") and not pauses.current(ws, event.session):
         reply = stopping.hold(ws, event.session, "", patient, committing=True)
         if not reply.block and claims.owned(ws, event.session):
@@ -158,7 +170,10 @@ def _stop(ws: Workspace, event: Event, patient: Callable[[], bool]) -> Reply:
         pauses.end(ws, event.session, "turn")
         return Reply(to_person=messages.paused(pause))
     with ws.lock("stop", event.session).held():
-        return stopping.hold(ws, event.session, event.text, patient) + _settings_changed(ws, event.session)
+        reply = stopping.hold(ws, event.session, event.text, patient)
+    for note in stopping.out_of_sight(ws, event.session):
+        reply += _tell_once(ws, event.session, note)
+    return reply + _tell_once(ws, event.session, verbs.settings_note(ws))
 
 
 def _after_stop(ws: Workspace, event: Event, patient: Callable[[], bool]) -> Reply:

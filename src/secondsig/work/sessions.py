@@ -14,6 +14,8 @@ from secondsig.system.files import clock
 from secondsig.work import claims
 from secondsig.workspace import Workspace, trusted, user_ledger
 
+HOOK_DELAY_S = 1
+
 
 def enter(event: Event, env: Env) -> tuple[str, list[Workspace], bool]:
     """The session's lasting id, the worktrees that the event may concern, and whether this is its first."""
@@ -66,7 +68,16 @@ def end_call(ws: Workspace, event: Event) -> None:
     if call is None:
         seen = ws.ledger.get(Snapshot, ws.worktree)
         call = ToolCall(event.session, event.agent, _path(ws, event), seen.taken if seen else 0)
-    ws.ledger.put(msgspec.structs.replace(call, end=None if event.goes_on else clock(ws.repo.store)), ws.worktree, key)
+    now, start = clock(ws.repo.store), call.start
+    if call.asked and event.seconds is not None:
+        start = max(start, now - int((event.seconds + HOOK_DELAY_S) * 1e9))
+    ws.ledger.put(msgspec.structs.replace(call, start=start, end=None if event.goes_on else now), ws.worktree, key)
+
+
+def note_asking(ws: Workspace, event: Event) -> None:
+    for key, call in ws.ledger.items(ToolCall, ws.worktree).items():
+        if call.end is None and (call.session, call.agent) == (event.session, event.agent):
+            ws.ledger.put(msgspec.structs.replace(call, asked=True), ws.worktree, key)
 
 
 def end_calls(ws: Workspace, session: str, agent: str | None = None) -> None:

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from secondsig.core.change import Change, digest
 from secondsig.core.event import Reply
 from secondsig.core.gate import QUIET, State, Verdict, why_escalate
-from secondsig.ledger.records import Decision, Latest, Question, Remark, Round
+from secondsig.ledger.records import Decision, Latest, Question, Remark, Round, Unwatched
 from secondsig.review import history
 from secondsig.views import messages
 from secondsig.work import claims, identity, jobs, mail, verdicts
-from secondsig.workspace import Workspace
+from secondsig.workspace import Workspace, trusted
 
 
 def hold(ws: Workspace, session: str, message: str, patient: Callable[[], bool], *, committing: bool = False) -> Reply:
@@ -61,6 +61,9 @@ def conclude(
         return told + _next_round(ws, session, change, verdict, message)
     mail.post(ws, session, (finding.id for finding in verdict.findings if not finding.holds))
     if verdict.state is State.PERSON_MUST_DECIDE:
+        if verdict.blocking and not verdict.unverified and not open_question(ws, session, change, verdict):
+            unsigned = tuple(finding.id for finding in verdict.blocking)
+            ws.record(Question("no reviewer signed this", unsigned), change.key, session)
         return told + _ask_person(ws, session, change, verdict)
     if change.files and verdicts.workflow_for(ws, session, committing=committing) == QUIET:
         claims.accept(ws, change)
@@ -102,6 +105,18 @@ def _ask_person(ws: Workspace, session: str, change: Change, verdict: Verdict) -
     return Reply(to_person="\n".join(filter(None, lines)))
 
 
+def out_of_sight(ws: Workspace, session: str) -> list[str]:
+    """Work that the gate cannot judge from here. With no session named, anyone's."""
+    notes = [f"Commits on the branch {branch} are unreviewed." for branch in claims.left_on_branches(ws, session)]
+    for owner, unwatched in ws.ledger.items(Unwatched, ws.worktree).items():
+        for folder in unwatched.nested if session in ("", owner) else ():
+            if (inner := trusted(ws.repo.root / folder, ws.env)) and inner.repo.root == ws.repo.root:
+                notes.append(
+                    f"Edits in {folder}, a repository of its own, are unverified. Run `secondsig trust` there."
+                )
+    return notes
+
+
 def _once(ws: Workspace, session: str, change: Change, text: str) -> str:
     return text if ws.ledger.once(session, digest(change.key, text, verdicts.last_settled(ws, session))) else ""
 
@@ -111,7 +126,8 @@ def _hear_pushback(ws: Workspace, session: str, change: Change, message: str) ->
     refused = next(reversed(verdicts.rounds(ws, session)), None)
     if not message.strip() or (refused and refused.value.message == digest(message)):
         return
-    for finding in history.carried(ws, change, session):
+    signatures = [each for each in ws.standing(refused.value.findings if refused else ()) if each.arguable]
+    for finding in {each.id: each for each in (*history.carried(ws, change, session), *signatures)}.values():
         was_refused = refused is not None and finding.id in refused.value.findings
         named = re.search(rf"\b{finding.id}\b", message) and mail.was_told(ws, session, finding)
         newer = ws.ledger.rows(Remark, key=finding.id, after=refused.id if refused else 0)

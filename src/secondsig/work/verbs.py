@@ -47,7 +47,13 @@ def status(ws: Workspace, session: str = "") -> Status:
         changes = [Standing("", latest.change, verdict)] if not verdict.missing else []
     remarks = {finding.id: ws.remarks(finding.id) for each in changes for finding in each.verdict.blocking}
     calls = len(quota.calls_this_hour(user_ledger(ws.env))), ws.settings.review.calls_per_hour
-    return Status(changes, remarks, pauses.current(ws, session or None), calls, list(filter(None, [settings_note(ws)])))
+    return Status(
+        changes,
+        remarks,
+        pauses.current(ws, session or None),
+        calls,
+        list(filter(None, [settings_note(ws), *stopping.out_of_sight(ws, session)])),
+    )
 
 
 def finding(ws: Workspace, typed: str) -> Finding:
@@ -81,9 +87,9 @@ def reply(ws: Workspace, session: str, typed: str, why: str) -> str:
     found = finding(ws, typed)
     if not why.strip():
         raise SetupError("say why the finding is wrong.")
-    if found.rule != history.KIND:
+    if found.holds and not found.arguable:
         raise SetupError(
-            f"{found.id} is what the tests did, so no argument lifts it. Fix it, or say why you are stuck."
+            f"{found.id} is what a test or tool did, so no argument lifts it. Fix it, or say why you are stuck."
         )
     if ws.upheld(found.id):
         raise SetupError(f"the person upheld {found.id}. Fix it, or say why you are stuck.")
@@ -110,12 +116,10 @@ def settle(ws: Workspace, session: str, choice: str) -> tuple[str, str]:
     choice = choice.strip().upper()
     if choice not in ("A", "B", "V"):
         raise SetupError("choose A (ship the agent's version), B (apply the reviewer's) or V (see the transcripts).")
-    held = [
-        each
-        for each in (standings(ws, session) or standings(ws))
-        if each.question or each.verdict.state is not State.OPEN
-    ]
-    held = [each for each in held if each.question] or held
+    # From one session, another's work may be settled only if it has ended or has asked.
+    waiting = [each for each in standings(ws) if each.question or each.verdict.state is not State.OPEN]
+    others = [each for each in waiting if not session or each.question or not ws.alive(each.session)]
+    held = [each for each in waiting if each.session == session] or [each for each in others if each.question] or others
     if not held:
         raise SetupError("there is nothing to settle.")
     if choice == "V":
@@ -139,7 +143,7 @@ def _ship(ws: Workspace, held: Standing) -> tuple[str, str]:
         return "Settled. What the agent changed since the question is still to be judged.", ""
     claims.accept(ws, held.change)
     jobs.drop(ws, held.session)
-    return "Settled: the agent's version stands.", ""
+    return f"Settled: the agent's version stands ({', '.join(held.change.files)[:300] or 'no files'}).", ""
 
 
 def _apply(ws: Workspace, held: Standing) -> tuple[str, str]:

@@ -1,13 +1,14 @@
 """Gather a change's evidence, and put it before the gate."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from secondsig.core.change import Change
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.gate import CHECK, QUIET, Verdict, Workflow, decide
 from secondsig.ledger.records import Decision, Question, Round
 from secondsig.ledger.store import Row
-from secondsig.proof import tests
+from secondsig.proof import recorded
 from secondsig.review import history
 from secondsig.system.process import CancelCheck
 from secondsig.work import claims
@@ -46,14 +47,16 @@ def review_of(ws: Workspace, change: Change, *, deciding: bool = True) -> Eviden
 
 def assess(ws: Workspace, change: Change, session: str, workflow: Workflow, *, since: int | None = None) -> Verdict:
     """Runs nothing."""
-    proof = tests.recorded(ws, change, since=since)
+    proof = recorded.find(ws, change, since=since)
     review = review_of(ws, change) if workflow == QUIET else None
     evidence = [*(proof.evidence if proof else ()), *([review] if review else [])]
     asked = questions(ws, session) if session else []
+    findings = ws.standing(id_ for item in evidence for id_ in item.findings)
     return decide(
         workflow,
         evidence,
-        ws.standing(id_ for item in evidence for id_ in item.findings),
+        findings,
+        refused={*(review.findings if review else ()), *(each.id for each in findings if ws.upheld(each.id))},
         disputed={id_ for row in asked for id_ in row.value.findings},
         handed_over=any(row.value.stuck and row.key == change.key for row in asked),
     )
@@ -65,11 +68,20 @@ def usable(evidence: Sequence[Evidence | None]) -> bool:
 
 
 def ensure_proof(
-    ws: Workspace, change: Change, session: str, cancelled: CancelCheck, *, retry: bool = True, fresh: bool = False
+    ws: Workspace,
+    change: Change,
+    session: str,
+    cancelled: CancelCheck,
+    *,
+    retry: bool = True,
+    fresh: bool = False,
+    whole: bool = False,
 ) -> Sequence[Evidence]:
-    proof = None if fresh else tests.recorded(ws, change)
-    if proof is None or (retry and not usable(proof.evidence)):
-        proof = tests.collect(ws, change, session, cancelled, fresh=fresh)
+    proof = None if fresh else recorded.find(ws, change, whole=whole)
+    if proof is None or (retry and not usable([item for item in proof.evidence if item.kind in CHECK[0].needs])):
+        from secondsig.proof.collect import collect
+
+        proof = collect(ws, change, session, cancelled, fresh=fresh, whole=whole)
     return proof.evidence
 
 
@@ -84,19 +96,21 @@ def ensure_review(
     insist: bool = False,
     fresh: bool = False,
 ) -> None:
+    from secondsig.proof import repro
     from secondsig.review import cycle
 
     # One review in flight per change: whoever comes second finds it done.
     with ws.lock("review", change.key).held():
         known = review_of(ws, change, deciding=deciding)
         if not usable([known]) or (fresh and known and known.outcome is not Outcome.NOT_APPLICABLE):
-            cycle.collect(ws, change, session, results, cancelled, deciding=deciding, insist=insist)
+            reproduce = partial(repro.attempt, ws, change, cancelled=cancelled)
+            cycle.collect(ws, change, session, results, reproduce, cancelled, deciding=deciding, insist=insist)
 
 
 def give_up(ws: Workspace, change: Change, session: str, cause: str) -> None:
     """Whatever is missing could not be had."""
     missing = assess(ws, change, session, QUIET).missing
-    if tests.KIND in missing:
-        tests.record_failure(ws, change, session, cause)
+    if recorded.TESTS in missing:
+        recorded.keep_failure(ws, change, session, cause)
     if history.KIND in missing:
         history.record_failure(ws, change, session, cause)

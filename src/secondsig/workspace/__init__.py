@@ -7,13 +7,14 @@ from pathlib import Path
 import msgspec
 
 from secondsig.core.change import digest
-from secondsig.core.finding import Finding
-from secondsig.ledger.records import Numbered, Remark
+from secondsig.core.finding import Finding, Weight
+from secondsig.ledger.records import Numbered, Remark, Session
 from secondsig.ledger.store import Ledger, open_ledger
 from secondsig.repo.git import Repo, enclosing
 from secondsig.system.environment import Env, state_dir
 from secondsig.system.files import private_dir
 from secondsig.system.locks import Lock
+from secondsig.system.process import is_gone
 from secondsig.system.secrets import Masker
 from secondsig.workspace import trust
 
@@ -42,12 +43,19 @@ class Workspace:
     def record(self, value: msgspec.Struct, key: str = "", session: str = "") -> None:
         self.ledger.add(value, key, worktree=self.worktree, session=session)
 
+    def alive(self, session: str) -> bool:
+        """A host that was killed never says that its session ended."""
+        known = self.ledger.get(Session, "", session)
+        return known is None or not (known.ended or (known.pid and is_gone(known.pid)))
+
     def file_finding(self, finding: Finding, session: str, *, lasting: bool = False) -> Finding:
         """Give it the next id. A `lasting` one, such as a test that goes on failing, keeps the id it had."""
-        identity = digest(session, finding.rule, finding.path, finding.title)
+        signable = finding.weight is Weight.NEEDS_SIGNATURE
+        # A signature is for content, whoever asks, and holds as long as the content does.
+        identity = digest("" if signable else session, finding.rule, finding.path, finding.title, finding.cited)
         with self.ledger.transaction():
             known = self.ledger.get(Numbered, self.worktree, identity) if lasting else None
-            if known is None or self.closed(f"F{known.number}"):
+            if known is None or (self.closed(f"F{known.number}") and not signable):
                 known = Numbered((self.ledger.get(Numbered, "") or Numbered(0)).number + 1)
                 self.ledger.put(known, "")
             if lasting:

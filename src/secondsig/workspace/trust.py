@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from secondsig.core.settings import Command, ReviewerName, Settings
+from secondsig.core.settings import ReviewerName, Settings
 from secondsig.repo.git import Repo
 from secondsig.system.environment import state_dir
 from secondsig.system.files import private_dir, read_text, write_text
@@ -13,8 +13,6 @@ from secondsig.system.files import private_dir, read_text, write_text
 
 class Trust(msgspec.Struct, frozen=True, kw_only=True):
     settings: Settings
-    test: Command | None
-    """None where the project had no tests yet."""
     reviewers: tuple[ReviewerName, ...]
     """Who may see the code, in order of fallback."""
     sandbox: str | None

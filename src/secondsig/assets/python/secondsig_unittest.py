@@ -1,24 +1,18 @@
-"""Runs in the project's interpreter where it has no pytest: unittest, with a JUnit report."""
+"""Runs in the project's interpreter where it has no pytest: unittest, with a report of each test."""
 
 from __future__ import annotations
 
 import importlib
+import inspect
 import os
 import re
 import sys
 import traceback
 import unittest
+from collections.abc import Iterator
 from typing import Any
-from xml.etree import ElementTree
 
-NOT_XML = re.compile(r"[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
-report = ElementTree.Element("testsuite")
-
-
-def note(name: str, file: str, tag: str = "", text: str = "") -> None:
-    case = ElementTree.SubElement(report, "testcase", name=NOT_XML.sub("?", name), file=file)
-    if tag:
-        ElementTree.SubElement(case, tag).text = NOT_XML.sub("?", text)
+from secondsig_report import ORDER_FILE, Report
 
 
 class Result(unittest.TestResult):
@@ -30,17 +24,16 @@ class Result(unittest.TestResult):
         self.passed.append((test, ""))
 
 
-def test_files() -> list[str]:
-    found = []
-    for folder, folders, names in os.walk("."):
+def test_files() -> Iterator[str]:
+    for folder, folders, names in os.walk(os.getcwd()):
         folders[:] = [name for name in sorted(folders) if not name.startswith(".") and name != "node_modules"]
-        tests = (name for name in sorted(names) if re.fullmatch(r"(test_.*|.*_test)\.py", name))
-        found += [os.path.normpath(os.path.join(folder, name)) for name in tests]
-    return found
+        yield from (
+            os.path.join(folder, name) for name in sorted(names) if re.fullmatch(r"(test_.*|.*_test|tests)\.py", name)
+        )
 
 
 def load(file: str) -> Any:
-    folder, name = os.path.split(os.path.abspath(file[:-3]))
+    folder, name = os.path.split(file[:-3])
     while os.path.exists(os.path.join(folder, "__init__.py")):
         folder, package = os.path.split(folder)
         name = f"{package}.{name}"
@@ -49,35 +42,47 @@ def load(file: str) -> Any:
     return importlib.import_module(name)
 
 
-def main() -> int:
-    destination, failed = sys.argv.pop(), False
+def needs_pytest(module: Any) -> bool:
+    own = {name: value for name, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__}
+    return any(name.startswith("test_") and inspect.isfunction(value) for name, value in own.items())
+
+
+def run(file: str, report: Report) -> None:
+    path = report.relative(file)
+    try:
+        module = load(file)
+    except unittest.SkipTest:
+        return report.note(path, "skipped")
+    except Exception:
+        if "No module named 'pytest'" not in traceback.format_exc():
+            return report.note(path, "failed", 0, traceback.format_exc())
+        module = None
+    if module is None or needs_pytest(module):
+        sys.exit(f"pytest is not installed for {sys.executable}")
+    result = Result()
+    unittest.defaultTestLoader.loadTestsFromModule(module).run(result)
+    surprises = [(test, "unexpected success") for test in result.unexpectedSuccesses]
+    groups: list[tuple[str, bool, list[Any]]] = [
+        ("failed", True, result.failures + surprises),
+        ("failed", False, result.errors),
+        ("skipped", False, result.skipped + result.expectedFailures),
+        ("passed", False, result.passed),
+    ]
+    for status, asserted, outcomes in groups:
+        for test, text in outcomes:
+            name = getattr(test, "test_case", test).id().replace(f"{module.__name__}.", "").replace(".", "::")
+            report.note(f"{path}::{name}", status, 0, text, asserted)
+    return None
+
+
+def main() -> None:
+    report = Report(ORDER_FILE)
+    report.write(None)
     for file in test_files():
-        try:
-            module = load(file)
-        except unittest.SkipTest:
-            continue
-        except Exception:
-            if "No module named 'pytest'" in traceback.format_exc():
-                sys.exit(f"pytest is not installed for {sys.executable}")
-            note(file, file, "error", traceback.format_exc())
-            failed = True
-            continue
-        if any(
-            name.startswith("test_") and getattr(value, "__module__", "") == module.__name__
-            for name, value in vars(module).items()
-        ):
-            sys.exit(f"pytest is not installed for {sys.executable}")
-        result = Result()
-        unittest.defaultTestLoader.loadTestsFromModule(module).run(result)
-        surprises = [(test, "unexpected success") for test in result.unexpectedSuccesses]
-        groups = {"": result.passed, "failure": result.failures + surprises, "error": result.errors}
-        for tag, outcomes in {**groups, "skipped": result.skipped + result.expectedFailures}.items():
-            for test, text in outcomes:
-                note(test.id(), file, tag, text)
-        failed = failed or not result.wasSuccessful()
-    ElementTree.ElementTree(report).write(destination)
-    return int(failed)
+        if report.relative(file) not in report.skip:
+            run(file, report)
+    report.finish()
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -14,6 +14,7 @@ import sys
 from typing import Any
 
 CHECKOUT = os.environ.get("SECONDSIG_CHECKOUT", "")
+SOURCES = os.environ.get("SECONDSIG_SOURCES", "")
 ROOTS = json.loads(os.environ.get("SECONDSIG_LIVE_ROOTS", "[]"))
 LEFT_ALONE = [os.path.realpath(folder) + os.sep for folder in (CHECKOUT, sys.prefix, sys.base_prefix)]
 
@@ -22,7 +23,7 @@ def moved(path: str) -> str:
     real = os.path.realpath(path) + os.sep
     for root in ROOTS:
         inside = [folder for folder in LEFT_ALONE if folder.startswith(root + os.sep)]
-        if real.startswith(root + os.sep) and not real.startswith(tuple(inside)):
+        if real.startswith(root + os.sep) and not real.startswith((*inside, os.path.dirname(__file__) + os.sep)):
             return os.path.normpath(CHECKOUT + real[len(root) :])
     return path
 
@@ -36,9 +37,12 @@ class Redirect:
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
         if spec is None or not spec.has_location or not spec.origin:
             return spec
-        source = os.path.join(CHECKOUT, "src", name, "__init__.py")
+        is_package = spec.submodule_search_locations is not None
+        source = os.path.join(SOURCES, name, "__init__.py") if is_package else os.path.join(SOURCES, f"{name}.py")
         installed = path is None and "-packages" in spec.origin and os.path.exists(source)
-        origin = source if installed and not compiled(os.path.dirname(spec.origin)) else moved(spec.origin)
+        origin = (
+            source if installed and not (is_package and compiled(os.path.dirname(spec.origin))) else moved(spec.origin)
+        )
         if origin == spec.origin:
             return spec
         if not os.path.exists(origin):

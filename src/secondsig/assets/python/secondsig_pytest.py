@@ -1,0 +1,73 @@
+"""Runs in the project's interpreter: a pytest plugin that leaves out unaffected files and reports each test."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import secondsig_report
+
+INTERRUPTED, INTERNAL_ERROR, USAGE_ERROR = 2, 3, 4
+
+
+class Plugin:
+    def __init__(self, config: Any, order_file: str) -> None:
+        self.config, self.order_file, self.report = config, order_file, secondsig_report.Report(order_file)
+        self.finished: set[str] = set()
+
+    def id_of(self, nodeid: str) -> str:
+        path, mark, name = nodeid.partition("::")
+        return self.report.relative(os.path.join(self.config.rootpath, path)) + mark + name
+
+    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+        return self.report.relative(collection_path) in self.report.skip or None
+
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        if self.report.only:
+            items[:] = [item for item in items if self.id_of(item.nodeid) in self.report.only]
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if not report.passed:
+            self.report.note(self.id_of(report.nodeid), report.outcome, 0, report.longreprtext)
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.outcome in ("failed", "skipped") or (report.when == "call" and report.passed):
+            crash = getattr(getattr(report.longrepr, "reprcrash", None), "message", "")
+            asserted = crash.startswith(("assert", "AssertionError", "Failed"))
+            line = (report.location[1] or 0) + 1
+            self.report.note(self.id_of(report.nodeid), report.outcome, line, report.longreprtext, asserted)
+        if report.when == "teardown":
+            self.finished.add(report.nodeid)
+
+    def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
+        ran_all = {item.nodeid for item in getattr(session, "items", ())} <= self.finished
+        whole = ran_all and exitstatus not in (INTERRUPTED, INTERNAL_ERROR, USAGE_ERROR)
+        if whole and not hasattr(self.config, "workerinput"):
+            self.report.finish()
+
+
+class Distributed:
+    """pytest-xdist's workers collect for themselves, so they need the order too."""
+
+    def __init__(self, order_file: str) -> None:
+        self.order_file = order_file
+
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["secondsig_order"] = self.order_file
+
+
+def pytest_configure(config: Any) -> None:
+    worker = getattr(config, "workerinput", {})
+    order_file, secondsig_report.ORDER_FILE = worker.get("secondsig_order", secondsig_report.ORDER_FILE), ""
+    if not order_file:
+        return
+    plugin = Plugin(config, order_file)
+    config.pluginmanager.register(plugin)
+    if hasattr(config.hook, "pytest_configure_node"):
+        config.pluginmanager.register(Distributed(order_file))
+    if not worker:
+        plugin.report.write(None)
+    # A part of the tests cannot meet a coverage floor that was set for all of them.
+    coverage = config.pluginmanager.getplugin("_cov")
+    if coverage and (plugin.report.skip or plugin.report.only):
+        coverage.options.cov_fail_under = 0

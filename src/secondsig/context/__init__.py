@@ -1,0 +1,1 @@
+"""Knowing the code: what imports what."""

@@ -1,0 +1,115 @@
+"""Gather all the evidence that needs no model."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from msgspec.structs import replace
+
+from secondsig import toolchains
+from secondsig.core.change import Change, digest
+from secondsig.core.errors import CouldNotRun
+from secondsig.core.evidence import Evidence, Outcome
+from secondsig.ledger.records import Proof
+from secondsig.proof import patterns, recorded, tools
+from secondsig.proof.bench import bench
+from secondsig.proof.mutants import Trial
+from secondsig.proof.part import Part, counted, together
+from secondsig.proof.plan import Plan
+from secondsig.proof.recorded import MUTANTS, NOT_REACHED, RED, TESTS, TOOLS, UNTAMPERED
+from secondsig.proof.runs import Runs
+from secondsig.proof.table import Table
+from secondsig.system.process import CancelCheck
+from secondsig.workspace import Workspace
+
+NO_TESTS = "no tests found"
+MOST_TESTS_READ = 200
+
+
+def collect(
+    ws: Workspace, change: Change, session: str, cancelled: CancelCheck, *, fresh: bool = False, whole: bool = False
+) -> Proof:
+    threading.Thread(target=ws.masker.load, daemon=True).start()
+    plan, abandoned = Plan(ws.repo, ws.settings, change, whole=whole), threading.Event()
+    wanted_tools = plan.tools
+
+    def run_tools() -> tuple[Part, set[str]]:
+        if not wanted_tools:
+            return Part(Outcome.NOT_APPLICABLE, "none found"), set()
+        with bench(ws, lambda: abandoned.is_set() or cancelled(), "tools") as place:
+            runs = Runs(place, session, fresh=fresh)
+            return together([tools.judge(plan, runs, module, tool) for module, tool in wanted_tools], ""), runs.watched
+
+    with ThreadPoolExecutor(1) as pool, bench(ws, cancelled) as place:
+        beside, runs = pool.submit(run_tools), Runs(place, session, fresh=fresh)
+        try:
+            parts = _prove(plan, runs)
+            parts[TOOLS], watched = beside.result()
+        finally:
+            abandoned.set()
+    evidence = [_filed(ws, session, kind, part) for kind, part in parts.items()]
+    return recorded.keep(ws, change, session, evidence, runs.watched | watched, whole=plan.whole)
+
+
+def _prove(plan: Plan, runs: Runs) -> dict[str, Part]:
+    tables = [Table(plan, suite, runs) for suite in plan.suites]
+    results = [_attempt(table.tests, table) for table in tables]
+    tests = together(results, "no test reaches this change" if plan.all_suites and not tables else NO_TESTS)
+    if tests.outcome in (Outcome.FAILED, Outcome.COULD_NOT_RUN) and runs.bench.hidden:
+        names = ", ".join(path.name for path in runs.bench.hidden[:3])
+        tests = tests._replace(detail=f"{tests.detail} (the tests are not given credential files: {names})")
+    green = [table for table, part in zip(tables, results, strict=True) if part.outcome is Outcome.PASSED]
+    read = _by_reading(plan)
+    if tests.outcome is Outcome.FAILED:
+        waits = Part(Outcome.NOT_APPLICABLE, NOT_REACHED)
+        return {TESTS: tests, UNTAMPERED: read if read.findings else waits, RED: waits}
+
+    untampered, trial = [read, *(_attempt(table.untampered, table) for table in green)], Trial(plan, green)
+    red = together([_attempt(table.red, table) for table in green], "no new test of new code")
+    try:
+        if weakened := trial.lost_coverage():
+            untampered.append(Part(Outcome.FAILED, "the rewritten tests catch less than the old ones", weakened))
+        mutants = trial.survivors()
+    except CouldNotRun as cause:
+        mutants = Part(Outcome.COULD_NOT_RUN, str(cause))
+    nothing = "no old test was changed"
+    return {TESTS: tests, UNTAMPERED: together(untampered, nothing), RED: red, MUTANTS: mutants}
+
+
+def _attempt(judge: Callable[[], Part], table: Table) -> Part:
+    """A module that the change only reaches, and that cannot run here, is named and holds nothing."""
+    try:
+        part = judge()
+    except CouldNotRun as cause:
+        part = Part(Outcome.COULD_NOT_RUN, f"{table.suite.label}: {cause}")
+    excused = (
+        part.outcome is Outcome.COULD_NOT_RUN and not table.suite.own and any(suite.own for suite in table.plan.suites)
+    )
+    return part._replace(outcome=Outcome.NOT_APPLICABLE) if excused else part
+
+
+def _by_reading(plan: Plan) -> Part:
+    """What running cannot see."""
+    changed = {path: texts for path, texts in plan.sources.items() if not toolchains.is_foreign(path)}
+    reaching = [
+        path for path in sorted(plan.reached) if (language := toolchains.for_source(path)) and language.is_test(path)
+    ]
+    tests = plan.new.texts(sorted(reaching, key=lambda path: path not in changed)[:MOST_TESTS_READ])
+    findings = patterns.inspect(changed, tests, lambda path: toolchains.side(path) == "test")
+    # A signature is for the file as it is now.
+    findings = [replace(each, cited=digest(plan.change.files.get(each.path))) for each in findings]
+    return (
+        Part(Outcome.FAILED, counted(len(findings), "suspect construct"), findings)
+        if findings
+        else Part(Outcome.PASSED, "")
+    )
+
+
+def _filed(ws: Workspace, session: str, kind: str, part: Part) -> Evidence:
+    ids = []
+    for finding in part.findings:
+        safe = replace(finding, title=ws.masker.clean(finding.title), body=ws.masker.clean(finding.body))
+        ids.append(ws.file_finding(safe, session, lasting=True).id)
+    notice = "This project has no tests to run." if part.detail == NO_TESTS else ""
+    detail = ws.masker.clean(part.detail) if part.outcome is not Outcome.PASSED or "(" in part.detail else part.detail
+    return Evidence(kind, part.outcome, detail, tuple(dict.fromkeys(ids)), notice)

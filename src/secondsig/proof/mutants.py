@@ -1,0 +1,129 @@
+"""Do the tests notice when the changed lines are wrong, and do rewritten tests still catch what the old ones caught?"""
+
+import difflib
+import itertools
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
+
+from msgspec.structs import replace
+
+from secondsig import toolchains
+from secondsig.core.change import digest
+from secondsig.core.evidence import Outcome
+from secondsig.core.finding import Finding, Weight
+from secondsig.proof import mutations, reshaping
+from secondsig.proof.mutations import Mutation
+from secondsig.proof.part import Part, found
+from secondsig.proof.plan import Plan
+from secondsig.proof.runs import failing, passing
+from secondsig.proof.table import Table, failure_of
+from secondsig.repo import objects
+from secondsig.repo.tree import Tree
+
+Fate = Literal["killed", "survived", "invalid"]
+MOST_FILES = 50
+
+
+class Trial:
+    def __init__(self, plan: Plan, tables: Sequence[Table]) -> None:
+        self.plan, self.tables = plan, [table for table in tables if not table.in_place]
+        self.most, self.budget = plan.settings.tests.mutants, plan.settings.tests.mutant_budget_s
+
+    def lost_coverage(self) -> list[Finding]:
+        """A mutant that the old tests kill and the new ones miss."""
+        plan = self.plan
+        tests = {path: plan.sources[path] for table in self.tables for path in table.changed_tests}
+        if not self.most or not tests or any(table.bent for table in self.tables):
+            return []
+        names = reshaping.lost_names(tests) | self._names_of_tests_gone()
+        near = {
+            *plan.graph.reached_from(tests),
+            *plan.new.mentioning(names if any(path not in plan.new for path in tests) else ()),
+        }
+        code = (
+            [path for path in sorted(near, key=lambda path: path not in plan.change.files) if self._mutable(path)]
+            if names
+            else []
+        )
+        texts = {path: text for path, text in plan.new.texts(code).items() if any(name in text for name in names)}
+        candidates = [
+            mutations.in_functions(path, text, names) for path, text in itertools.islice(texts.items(), MOST_FILES)
+        ]
+        for mutation in self._within_budget(_in_turn(candidates), 2 * self.most):
+            if self._fate(mutation, old_tests=False) == "survived" and self._fate(mutation, old_tests=True) == "killed":
+                title = f"The old tests noticed {mutation.description} here, and the new ones do not"
+                body = f"Changed on the test side: {', '.join(sorted(tests))}"
+                finding = found("tests-weakened", Weight.NEEDS_SIGNATURE, title, body, mutation.path, mutation.line)
+                return [replace(finding, cited=digest([plan.change.files[path] for path in sorted(tests)]))]
+        return []
+
+    def _names_of_tests_gone(self) -> set[str]:
+        """A test can be deselected or skipped from afar, with its own file untouched."""
+        gone = (
+            table.old_tests.cases[id_].path
+            for table in self.tables
+            for id_ in passing(table.old_tests) - passing(table.new)
+        )
+        files = set(gone) - self.plan.change.files.keys()
+        return reshaping.lost_names({path: (text, "") for path, text in self.plan.old.texts(files).items()})
+
+    def survivors(self) -> Part:
+        changed = {
+            path: texts
+            for path, texts in self.plan.sources.items()
+            if self._mutable(path) and self.most and self.tables
+        }
+        candidates = [
+            mutations.on_lines(path, new, _changed_lines(old, new))
+            for path, (old, new) in itertools.islice(changed.items(), MOST_FILES)
+        ]
+        fates = [
+            (each, self._fate(each, old_tests=False)) for each in self._within_budget(_in_turn(candidates), self.most)
+        ]
+        alive = [each for each, fate in fates if fate == "survived"]
+        tried = sum(fate != "invalid" for _, fate in fates)
+        if not tried:
+            return Part(Outcome.NOT_APPLICABLE, "none tried")
+        findings = [
+            found("mutant-survived", Weight.ADVICE, f"No test notices {each.description}", "", each.path, each.line)
+            for each in alive
+        ]
+        return Part(
+            Outcome.FAILED if alive else Outcome.PASSED, f"the tests noticed {tried - len(alive)} of {tried}", findings
+        )
+
+    def _mutable(self, path: str) -> bool:
+        is_code = toolchains.for_source(path) is not None and toolchains.side(path) == "code"
+        return is_code and path in self.plan.new and not toolchains.is_foreign(path)
+
+    def _within_budget(self, candidates: Iterable[Mutation], most: int) -> Iterator[Mutation]:
+        cost = sum(table.runs.seconds.get(table.suite.label, 0) for table in self.tables)
+        deadline = time.monotonic() + self.budget
+        return itertools.takewhile(lambda _: time.monotonic() + cost < deadline, itertools.islice(candidates, most))
+
+    def _fate(self, mutation: Mutation, *, old_tests: bool) -> Fate:
+        plan = self.plan
+        source = plan.with_old_inline_tests(mutation.path, mutation.source) if old_tests else mutation.source
+        entry = objects.write_blob(plan.repo, source.encode(), plan.new.files[mutation.path].split()[0])
+        tree = Tree(
+            plan.repo, objects.graft(plan.repo, (plan.old_tests if old_tests else plan.new).id, {mutation.path: entry})
+        )
+        for table in self.tables:
+            timeout = 3 * table.runs.seconds.get(table.suite.label, 0) + 3
+            results = table.runs.tests(table.suite, tree, table.selection, timeout=timeout)
+            baseline = table.old_tests if old_tests else table.new
+            if any(case.cause == "build" and not failure_of(id_, baseline) for id_, case in failing(results).items()):
+                return "invalid"
+            if results.problem or any(failure_of(id_, results) for id_ in passing(baseline)):
+                return "killed"
+        return "survived"
+
+
+def _in_turn(lists: Iterable[Iterable[Mutation]]) -> Iterator[Mutation]:
+    return (each for row in itertools.zip_longest(*lists) for each in row if each)
+
+
+def _changed_lines(old: str, new: str) -> set[int]:
+    matcher = difflib.SequenceMatcher(None, old.split("\n"), new.split("\n"))
+    return {line + 1 for tag, _, _, start, end in matcher.get_opcodes() if tag != "equal" for line in range(start, end)}

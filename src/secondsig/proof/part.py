@@ -1,0 +1,45 @@
+"""What one suite, tool or rule adds to a kind of evidence."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from secondsig.core.evidence import Outcome
+from secondsig.core.finding import Category, Finding, Severity, Weight
+
+
+class Part(NamedTuple):
+    outcome: Outcome
+    detail: str
+    findings: Sequence[Finding] = ()
+
+
+def together(parts: Sequence[Part], otherwise: str) -> Part:
+    """The worst outcome, with every word. Parts that do not apply are named only if none does."""
+    order = (Outcome.FAILED, Outcome.COULD_NOT_RUN, Outcome.PASSED, Outcome.NOT_APPLICABLE)
+    outcome = min((part.outcome for part in parts), key=order.index, default=Outcome.NOT_APPLICABLE)
+    detail = "; ".join(dict.fromkeys(part.detail for part in parts if part.detail)) or otherwise
+    return Part(outcome, detail, [finding for part in parts for finding in part.findings])
+
+
+def found(
+    rule: str, weight: Weight, title: str, body: str = "", path: str = "", line: int = 0, category: Category = "tests"
+) -> Finding:
+    severities: dict[Weight, Severity] = {Weight.BLOCKS: "blocker", Weight.NEEDS_SIGNATURE: "major"}
+    return Finding(
+        rule=rule,
+        weight=weight,
+        severity=severities.get(weight, "minor"),
+        category=category,
+        path=path,
+        line=line,
+        title=title,
+        body=body,
+    )
+
+
+def some(names: Sequence[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,103 @@
+"""The `tools` evidence: what linters and type checkers say with the change and did not say without it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from secondsig import toolchains
+from secondsig.core.errors import CouldNotRun
+from secondsig.core.evidence import Outcome
+from secondsig.core.finding import Finding, Weight
+from secondsig.proof.part import Part, found
+from secondsig.proof.plan import Plan
+from secondsig.proof.runs import Runs
+from secondsig.repo.tree import Tree
+from secondsig.toolchains.protocol import EXIT_STATUS, Diagnostic, NotInstalled, Tool, inside
+
+MOST_FINDINGS = 10
+
+
+def judge(plan: Plan, runs: Runs, module: str, tool: Tool) -> Part:
+    label = f"{tool.name} in {module}" if module else tool.name
+    try:
+        new = [
+            each
+            for each in runs.tool(tool, module, plan.new, plan.change.files)
+            if not toolchains.is_foreign(each.path)
+        ]
+        introduced = _introduced(plan, new, _before(plan, runs, module, tool)) if new else []
+    except NotInstalled:
+        return Part(Outcome.NOT_APPLICABLE, f"{label}: not installed")
+    except CouldNotRun as cause:
+        return _failed_to_run(plan, runs, module, tool, label, runs.ws.masker.clean(str(cause)))
+    findings = [_finding(tool, each) for each in sorted(introduced, key=lambda each: each.advice)[:MOST_FINDINGS]]
+    detail = f"{len(introduced)} new" if introduced else f"nothing new ({len(new)} from before)" if new else "clean"
+    if tool.required and not introduced and any(each.code == EXIT_STATUS for each in new):
+        return Part(Outcome.COULD_NOT_RUN, f"{label}: fails with and without the change")
+    return Part(
+        Outcome.FAILED if any(each.holds for each in findings) else Outcome.PASSED, f"{label}: {detail}", findings
+    )
+
+
+def _before(plan: Plan, runs: Runs, module: str, tool: Tool) -> Sequence[Diagnostic]:
+    existed = any(inside(path, module) for path in plan.old.files)
+    return runs.tool(tool, module, plan.old, plan.change.files) if existed else ()
+
+
+def _failed_to_run(plan: Plan, runs: Runs, module: str, tool: Tool, label: str, cause: str) -> Part:
+    """Breaking a tool's settings is no way past it. A tool that was found, and never ran, holds nothing."""
+    try:
+        runs.tool(tool, module, plan.new, plan.change.files)
+    except CouldNotRun:
+        with suppress(CouldNotRun, NotInstalled):
+            if plan.change.files and any(inside(path, module) for path in plan.old.files):
+                runs.tool(tool, module, plan.old, plan.change.files)
+                title = f"{label} ran before this change, and now it does not"
+                return Part(Outcome.FAILED, f"{label}: {cause}", [found("tool-broken", Weight.BLOCKS, title, cause)])
+    return Part(Outcome.COULD_NOT_RUN if tool.required else Outcome.NOT_APPLICABLE, f"{label}: could not run ({cause})")
+
+
+def _introduced(plan: Plan, new: Sequence[Diagnostic], old: Sequence[Diagnostic]) -> list[Diagnostic]:
+    """Lines move, and so do files. An old diagnostic is known again by its line's text, or else by its file."""
+
+    def what(each: Diagnostic) -> tuple[str, str]:
+        return each.code, "" if each.code == EXIT_STATUS else re.sub(r"\d+", "", each.message)
+
+    def by_text(each: Diagnostic, tree: Tree) -> object:
+        if each.path not in plan.change.files:
+            return what(each), each.path, each.line
+        return what(each), "".join(tree.text(each.path).split("\n")[each.line - 1 : each.line]).strip()
+
+    def by_file(each: Diagnostic, tree: Tree) -> object:
+        return what(each), each.path
+
+    for identity in (by_text, by_file):
+        new, old = _unmatched(
+            new, [identity(each, plan.new) for each in new], old, [identity(each, plan.old) for each in old]
+        )
+    return list(new)
+
+
+def _unmatched(
+    new: Sequence[Diagnostic], new_keys: list[object], old: Sequence[Diagnostic], old_keys: list[object]
+) -> tuple[list[Diagnostic], list[Diagnostic]]:
+    def left(items: Sequence[Diagnostic], keys: list[object], others: Counter[object]) -> list[Diagnostic]:
+        kept = []
+        for item, key in zip(items, keys, strict=True):
+            others[key] -= 1
+            kept += [item] * (others[key] < 0)
+        return kept
+
+    return left(new, new_keys, Counter(old_keys)), left(old, old_keys, Counter(new_keys))
+
+
+def _finding(tool: Tool, each: Diagnostic) -> Finding:
+    weight, name = Weight.ADVICE if each.advice else Weight.BLOCKS, tool.name.split()[0]
+    if each.code == EXIT_STATUS:
+        return found(name, weight, f"{tool.name} fails", each.message, category="correctness")
+    title, _, body = each.message.partition("\n")
+    finding = found(name, weight, f"{each.code} {title}".strip()[:200], body, each.path, each.line, "maintainability")
+    return replace(finding, cited=str(each.line))

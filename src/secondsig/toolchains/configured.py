@@ -1,0 +1,79 @@
+"""Commands from the settings, for any language."""
+
+import re
+import shlex
+
+from msgspec.structs import replace
+
+from secondsig.core.errors import CouldNotRun
+from secondsig.core.settings import Command, ModuleSettings
+from secondsig.system.process import Finished, last_line
+from secondsig.toolchains import diagnostics, junit
+from secondsig.toolchains.protocol import (
+    EXIT_STATUS,
+    Case,
+    Diagnostic,
+    Results,
+    Selection,
+    Site,
+    Tool,
+    with_exit_status,
+)
+from secondsig.toolchains.python import running
+
+NOT_STARTED = (126, 127)
+
+
+def spelled(command: Command) -> str:
+    return command if isinstance(command, str) else shlex.join(command)
+
+
+def own_files(command: Command) -> list[str]:
+    """The files that may hold what the command really runs, from the module's folder."""
+    words = re.findall(r"[\w./-]+", spelled(command))
+    recipes = {"make": "Makefile", "just": "justfile", "task": "Taskfile.yml", "npm": "package.json"}
+    return [recipes.get(word, word.removeprefix("./")) for word in words]
+
+
+def _run(site: Site, command: Command, *, suite: bool) -> Finished:
+    # Whatever the command, it may run Python, and pytest.
+    variables = running.variables_for_shell(site)
+    done = (site.run_suite if suite else site.run)(["/bin/sh", "-c", spelled(command)], variables)
+    if done.code in NOT_STARTED:
+        raise CouldNotRun(f"the command could not start: {last_line(done.stderr)}")
+    return done
+
+
+def run_tests(command: Command, site: Site, selection: Selection) -> Results:
+    pattern = site.options.report
+    for stale in site.folder.glob(pattern) if pattern and site.root not in site.live_roots else ():
+        stale.unlink()
+    done = _run(site, command, suite=True)
+    if not pattern:
+        if running.reported(site) or "pytest" in spelled(command):
+            results = running.results(site, done)
+            # An old failure in its first part would hide all that the rest has to say.
+            cut_short = done.code and "&&" in spelled(command).rpartition("pytest")[2]
+            return replace(results, cut_short=bool(cut_short))
+        return with_exit_status({EXIT_STATUS: Case("passed")}, done)
+    cases = junit.read(sorted(site.folder.glob(pattern)))
+    if cases is None:
+        return Results(
+            {}, f"the tests exited with {done.code} and wrote no readable {pattern}", done.stdout + done.stderr
+        )
+    return with_exit_status(cases, done)
+
+
+def tools(options: ModuleSettings) -> list[Tool]:
+    commands = {"lint": options.lint, "build": options.build, "eval": options.eval}
+    return [_tool(name, command) for name, command in commands.items() if command]
+
+
+def _tool(name: str, command: Command) -> Tool:
+    def run(site: Site) -> list[Diagnostic]:
+        done = _run(site, command, suite=name == "eval")
+        output = done.stdout + done.stderr
+        found = diagnostics.from_sarif(site, done.stdout) or diagnostics.from_lines(site, output, advice=not done.code)
+        return found if found or not done.code else [Diagnostic("", 0, EXIT_STATUS, output or f"exit {done.code}")]
+
+    return Tool(f"{name} (`{spelled(command)}`)", run, required=True)

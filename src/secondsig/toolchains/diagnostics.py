@@ -1,0 +1,47 @@
+"""Read what a tool found, from SARIF or from `file:line: message` lines."""
+
+import json
+import re
+from typing import Any
+from urllib.parse import unquote, urlparse
+
+from secondsig.core.errors import CouldNotRun
+from secondsig.system.process import Finished, last_line
+from secondsig.system.secrets import TERMINAL_CONTROL
+from secondsig.toolchains.protocol import Diagnostic, Site
+
+_LINE = re.compile(r"^[ \t]*(?P<path>[^\s:][^:\n]*):(?P<line>\d+)(?::\d+)?:?[ \t]+(?P<message>\S.*)$", re.MULTILINE)
+
+
+def from_lines(site: Site, output: str, *, advice: bool = False) -> list[Diagnostic]:
+    """Only lines that name a file of the project, since a time of day has the same shape."""
+    found = (
+        (site.relative(m["path"]), int(m["line"]), m["message"])
+        for m in _LINE.finditer(TERMINAL_CONTROL.sub("", output))
+    )
+    return [Diagnostic(path, line, "", message.strip(), advice) for path, line, message in found if path in site.tree]
+
+
+def from_sarif(site: Site, text: str) -> list[Diagnostic] | None:
+    """None if it is not SARIF."""
+    try:
+        log = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+        return [_result(site, result) for run in log["runs"] for result in run.get("results") or ()]
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return None
+
+
+def _result(site: Site, result: dict[str, Any]) -> Diagnostic:
+    place = (result.get("locations") or [{}])[0].get("physicalLocation", {})
+    path = unquote(urlparse(place.get("artifactLocation", {}).get("uri", "")).path)
+    line, message = place.get("region", {}).get("startLine", 0), result["message"].get("text", "")
+    return Diagnostic(
+        site.relative(path), line, result.get("ruleId") or "", message, result.get("level") in ("note", "none")
+    )
+
+
+def explained(found: list[Diagnostic] | None, done: Finished) -> list[Diagnostic]:
+    """A tool that fails and names no problem in the code has a problem of its own."""
+    if found is None or (done.code and not found):
+        raise CouldNotRun(last_line(done.stderr or done.stdout) or f"exit {done.code}")
+    return found

@@ -1,0 +1,38 @@
+"""Python: pytest or unittest in the project's own environment, with ruff, mypy and pyright where it uses them."""
+
+import posixpath
+import re
+
+from secondsig.repo.tree import Tree
+from secondsig.toolchains.protocol import Side, inside, nearest
+from secondsig.toolchains.python.importing import imports, is_test, resolver
+from secondsig.toolchains.python.linting import tools
+from secondsig.toolchains.python.running import run_tests
+
+__all__ = ["imports", "is_test", "resolver", "run_tests", "tools"]
+
+NAME = "python"
+EXTENSIONS: tuple[str, ...] = (".py", ".pyi")
+MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
+_RUNNER_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "sitecustomize.py")
+_RUNNER_SECTION = re.compile(r"^\[(?:tool[.:])?pytest\b.*?(?=^\[|\Z)|^pytest\..*?$", re.MULTILINE | re.DOTALL)
+
+
+def module_of(path: str, tree: Tree) -> str | None:
+    """Python needs no manifest."""
+    return nearest(path, tree, MANIFESTS) or ""
+
+
+def side(path: str, old: str, new: str) -> Side | None:
+    name = posixpath.basename(path)
+    if name in ("pyproject.toml", "setup.cfg", "tox.ini"):
+        return "test" if _RUNNER_SECTION.findall(old) != _RUNNER_SECTION.findall(new) else None
+    return "test" if name in _RUNNER_FILES or is_test(path) else None
+
+
+def test_command(module: str, tree: Tree) -> str | None:
+    own = (path for path in tree.files if path.endswith(".py") and inside(path, module))
+    if any(is_test(path) and module_of(path, tree) == module for path in own):
+        return "pytest"
+    settings = tree.texts(posixpath.join(module, name) for name in MANIFESTS).values()
+    return "pytest" if any(re.search("python_files|--doctest", text) for text in settings) else None

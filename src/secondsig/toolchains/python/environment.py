@@ -1,0 +1,62 @@
+"""Find the project's own Python."""
+
+import base64
+import hashlib
+import json
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from secondsig.core.errors import CouldNotRun
+from secondsig.system.environment import home, user_folder, which
+from secondsig.toolchains.protocol import Site, folders_above
+
+_PROBE = "import importlib.util as u, json, sys; print(json.dumps([bool(u.find_spec('pytest')), sys.path]))"
+
+
+class Interpreter(NamedTuple):
+    program: str
+    has_pytest: bool
+
+
+def virtual_environment(site: Site) -> Path | None:
+    folders = [root / folder for root in site.live_roots for folder in folders_above(f"{site.module}/x".lstrip("/"))]
+    names = filter(None, (site.env.get("UV_PROJECT_ENVIRONMENT"), ".venv", "venv", "env"))
+    local = [folder / name for name in names for folder in folders]
+    active = [Path(site.env["VIRTUAL_ENV"])] if site.env.get("VIRTUAL_ENV") else []
+    managed = [each for folder in folders if (folder / "poetry.lock").exists() for each in _poetrys(site, folder)]
+    local.sort(key=lambda each: -len(each.parts))
+    return next((each for each in (*local, *managed, *active) if (each / "pyvenv.cfg").exists()), None)
+
+
+def _poetrys(site: Site, project: Path) -> list[Path]:
+    """Poetry names an environment after its project's path, so asked from a scratch checkout it would find none."""
+    mark = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(project)).digest()).decode()[:8]
+    caches = (user_folder(site.env, "XDG_CACHE_HOME", ".cache"), home(site.env) / "Library" / "Caches")
+    stores = [Path(site.env.get("POETRY_CACHE_DIR") or cache / "pypoetry") / "virtualenvs" for cache in caches]
+    stores += [Path(site.env["POETRY_VIRTUALENVS_PATH"])] if site.env.get("POETRY_VIRTUALENVS_PATH") else []
+    return sorted(
+        (each for store in stores for each in store.glob(f"*-{mark}-py*")), key=os.path.getmtime, reverse=True
+    )
+
+
+def interpreter(site: Site) -> Interpreter:
+    """The project's, or else the first that has pytest. Its packages are watched."""
+    if environment := virtual_environment(site):
+        candidates: list[str | None] = [str(environment / "bin" / "python")]
+    else:
+        pytest = which("pytest", site.env)
+        beside_pytest = str(Path(pytest).resolve().with_name("python")) if pytest else None
+        candidates = [which("python3", site.env), which("python", site.env), beside_pytest, sys.executable]
+    found = []
+    for program in dict.fromkeys(each for each in candidates if each and os.path.exists(each)):
+        if (answer := site.probe([program, "-c", _PROBE])).startswith("["):
+            has_pytest, path = json.loads(answer)
+            site.watch(*(each for each in path if each.endswith("-packages")))
+            found.append(Interpreter(program, has_pytest))
+            if has_pytest:
+                return found[-1]
+    if not found:
+        raise CouldNotRun(f"{candidates[0] or 'Python'} does not start")
+    return found[0]

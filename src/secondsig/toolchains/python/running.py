@@ -1,0 +1,92 @@
+"""Run pytest or unittest on the snapshot. The other half, in assets/python, runs in the project's interpreter."""
+
+import json
+import os
+import re
+import shlex
+from contextlib import suppress
+
+from secondsig.core.errors import CouldNotRun
+from secondsig.system.environment import Env, which
+from secondsig.system.files import ASSETS, private_dir, read_text
+from secondsig.system.process import Finished, last_line
+from secondsig.toolchains.protocol import Case, Results, Selection, Site, with_exit_status
+from secondsig.toolchains.python import environment
+
+NO_TESTS_COLLECTED = 5
+_MISSING_NAME = re.compile(
+    r"^(E +)?((Import|ModuleNotFound|Name|Attribute)Error|TypeError: .*(unexpected keyword|positional arg))",
+    re.MULTILINE,
+)
+
+
+def run_tests(site: Site, selection: Selection) -> Results:
+    python = environment.interpreter(site)
+    runner = ["pytest", "-q"] if python.has_pytest else ["secondsig_unittest"]
+    return results(site, site.run_suite([python.program, "-m", *runner], variables(site, selection)))
+
+
+def variables(site: Site, selection: Selection) -> Env:
+    with suppress(CouldNotRun):
+        environment.interpreter(site)
+    order = {"root": str(site.root), "skip": sorted(selection.others), "only": sorted(selection.only)}
+    (site.temp / "order.json").write_text(json.dumps({**order, "report": str(site.temp / "report.jsonl")}))
+    options = ["-p", "secondsig_pytest", "--maxfail=0", "--continue-on-collection-errors", "--tb=short", "--color=no"]
+    found = {
+        "SECONDSIG_ORDER": str(site.temp / "order.json"),
+        "SECONDSIG_CHECKOUT": str(site.root),
+        "SECONDSIG_SOURCES": str(site.folder / "src"),
+        "SECONDSIG_LIVE_ROOTS": json.dumps([str(root) for root in site.live_roots if root != site.root]),
+        "PYTHONPATH": os.pathsep.join(filter(None, (str(ASSETS / "python"), site.env.get("PYTHONPATH")))),
+        "PYTEST_ADDOPTS": f"{site.env.get('PYTEST_ADDOPTS', '')} {shlex.join(options)}",
+    }
+    if venv := environment.virtual_environment(site):
+        found["PATH"] = os.pathsep.join((str(venv / "bin"), site.env.get("PATH", os.defpath)))
+        # `uv run` would otherwise point the project's environment at the scratch checkout.
+        found |= {"VIRTUAL_ENV": str(venv), "UV_PROJECT_ENVIRONMENT": str(venv), "UV_NO_SYNC": "1"}
+    return found
+
+
+def variables_for_shell(site: Site) -> Env:
+    """A command such as `PYTHONPATH=. pytest` would drop our folder, so small wrappers put it back."""
+    found = dict(variables(site, Selection(frozenset())))
+    path, wrappers = found.get("PATH") or site.env.get("PATH", os.defpath), private_dir(site.temp / "bin")
+    for name in ("python", "python3", "pytest"):
+        if real := which(name, {"PATH": path}):
+            ours = shlex.quote(str(ASSETS / "python"))
+            (wrappers / name).write_text(
+                f'#!/bin/sh\nPYTHONPATH={ours}${{PYTHONPATH:+:$PYTHONPATH}} exec {shlex.quote(real)} "$@"\n'
+            )
+            (wrappers / name).chmod(0o700)
+    return {**found, "PATH": os.pathsep.join((str(wrappers), path))}
+
+
+def reported(site: Site) -> bool:
+    return (site.temp / "report.jsonl").exists()
+
+
+def results(site: Site, done: Finished) -> Results:
+    """Each runner writes one line when it starts, and one when it has run all that it collected."""
+    lines = [json.loads(line) for line in read_text(site.temp / "report.jsonl").splitlines()]
+    reports, output = [line for line in lines if line is not None], done.stdout + done.stderr
+    if not reports or len(reports) * 2 != len(lines):
+        return Results({}, f"the tests exited with {done.code} before they had all run: {last_line(output)}", output)
+    if live := next((report for report in reports if isinstance(report, str)), None):
+        return Results({}, f"the tests loaded {live} from the working tree, not from the snapshot", output)
+    cases = {id_: _case(id_, *row) for report in reports for id_, row in report.items()}
+    return with_exit_status(cases, done._replace(code=0) if done.code == NO_TESTS_COLLECTED else done)
+
+
+def _case(id_: str, status: str, line: int, message: str, asserted: bool) -> Case:
+    path = id_.partition("::")[0]
+    if status != "failed":
+        return Case("passed" if status == "passed" else "skipped", path, line)
+    if asserted:
+        return Case("failed", path, line, message, "assertion")
+    return Case(
+        "failed",
+        path,
+        line,
+        message,
+        "missing name" if _MISSING_NAME.search(message) else "error" if "::" in id_ else "build",
+    )
