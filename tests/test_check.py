@@ -108,7 +108,9 @@ sys.meta_path.append(Finder)
 
 
 @pytest.mark.parametrize("install", ["path", "finder", "copy", "PYTHONPATH"])
-@pytest.mark.parametrize("command", [{}, {"test": "python -m pytest"}])
+@pytest.mark.parametrize(
+    "command", [{}, {"test": "PYTHONPATH=$PYTHONPATH_OF_ITS_OWN python -m pytest --junitxml=r.xml"}]
+)
 def test_the_snapshots_code_runs_however_the_project_is_installed(world, install, command):
     project = world.repo({"src/calc/__init__.py": ADD, "tests/test_calc.py": TEST_ADD, ".gitignore": ".venv/\n"})
     packages, source = make_venv(project), project.root / "src"
@@ -120,7 +122,7 @@ def test_the_snapshots_code_runs_however_the_project_is_installed(world, install
     elif install == "copy":
         project.write({packages / "calc" / "__init__.py": ADD})
     else:
-        world.env["PYTHONPATH"] = str(source)
+        world.env["PYTHONPATH"] = world.env["PYTHONPATH_OF_ITS_OWN"] = str(source)
     project.configure(commands=command).write({"src/calc/__init__.py": BROKEN})
     # Were the working tree imported, the base would fail too and the failure would pass as old.
     assert project.outcomes("check") == {"tests": "failed"}

@@ -439,3 +439,22 @@ def test_the_prompt_is_small_and_has_the_nearest_guide_as_it_was(world):
     assert "written by a model" not in first
     assert "AGENTS.md:\nRoot rules." in second
     assert "five constants" not in second
+
+
+def test_a_finding_is_not_dropped_for_resembling_another(world, project):
+    session = project.init().session()
+    session.edit("calc.py", ADD + "".join(f"x{number} = {number}\n" for number in range(9)))
+    world.reviewer.will(answer(finding(line=99), finding("wrong value", line=4), finding("wrong value", line=10)))
+    assert session.stop().block.count("wrong value\n") == 2
+    world.reviewer.will(answer(finding(), finding("wrong value", line=7), F2="withdrawn", F3="withdrawn"))
+    block = session.stop("Those are right.").block
+    assert "calc.py:2 subtracts" in block
+    assert "calc.py:7 wrong value" in block
+
+
+def test_a_caller_that_the_change_broke_blocks_once_confirmed(world, project):
+    project.commit({"app.py": "from calc import old_name\n", "calc.py": ADD + "def old_name(): ...\n"})
+    session = project.init().session()
+    session.edit("calc.py", ADD)
+    world.reviewer.will(answer(finding("imports what is gone", "app.py", 1)))
+    assert "app.py:1" in session.stop().block

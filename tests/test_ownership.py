@@ -1,5 +1,8 @@
 """Whose change is whose, and where its base is."""
 
+import subprocess
+import time
+
 import pytest
 from support.models import answer, finding
 from support.world import ADD, PROJECT, Project, eventually, variant
@@ -256,3 +259,81 @@ def test_odd_file_names(world, project):
     count = len(session.files())
     assert session.stop().silent
     assert len(added(*world.reviewer.prompts)) == count
+
+
+def test_merging_its_own_branch_into_a_main_that_moved_washes_nothing(world, project):
+    project.commit({"long.py": LINES})
+    project.git("branch", "side")
+    project.commit({"long.py": "earlier = 1\n" + LINES})
+    session = project.init().session()
+    session.shell("git checkout -q side")
+    session.shell("echo 'agents = 1' >> long.py && git commit -qam work && git checkout -q main")
+    assert "Commits on the branch side are unreviewed" in session.stop().to_person
+    session.shell("git merge --no-edit side")
+    assert session.stop().silent
+    assert added(*world.reviewer.prompts) == ["agents = 1"]
+
+
+def test_commits_made_by_shell_in_a_new_worktree_are_claimed_when_merged(project):
+    session = project.init().session()
+    session.shell(f"sleep 1; git worktree add -q ../side && (cd ../side; {COMMIT_X}) && git merge side")
+    assert session.files() == ["x.py"]
+
+
+def test_what_the_person_edits_while_asked_for_permission_is_theirs(project):
+    session = project.init().session()
+    call = {"tool_name": "Bash", "tool_input": {"command": "touch new.py"}}
+    session.send("PreToolUse", **call, tool_use_id="1")
+    session.send("PermissionRequest", **call)
+    project.write({"mine.py": "x = 1\n"})
+    time.sleep(2.5)
+    project.write({"new.py": ""})
+    session.send("PostToolUse", **call, tool_use_id="1", duration_ms=1000)
+    assert session.files() == ["new.py"]
+
+
+def test_a_killed_host_claims_nothing_more(world, project):
+    host = subprocess.Popen(["sleep", "60"])
+    world.env["CLAUDE_PID"] = str(host.pid)
+    session = project.init().session()
+    session.edit("new.py", "x = 1\n")
+    session.send("PreToolUse", tool_name="Bash", tool_input={"command": "ls"}, tool_use_id="1")
+    host.kill()
+    host.wait()
+    project.write({"mine.py": "x = 1\n"})
+    assert session.files() == ["new.py"]
+    assert "left work unverified" in project.session().started.to_person
+
+
+def test_the_person_discarding_work_that_the_agent_once_stashed_is_their_own_act(project):
+    project.write({"calc.py": variant("mine")})
+    session = project.init().session()
+    for command in ("git stash", "git stash pop"):
+        session.shell(command)
+        session.files()
+    project.git("checkout", "calc.py")
+    assert session.files() == []
+
+
+def test_edits_that_no_snapshot_sees_are_named(world, project):
+    project.commit({".gitignore": "lib/\n"})
+    session = project.init().session()
+    session.shell("git init -q web")
+    for name in ("web/app.py", "lib/hidden.py", "seen.py"):
+        session.edit(name, "x = 1\n")
+    assert "Edits in web, a repository of its own, are unverified" in session.stop().to_person
+    assert "lib/hidden.py" in world.reviewer.prompts[0]
+
+
+def test_committing_an_approved_notebook_is_no_new_change(project):
+    session = project.init().session()
+    session.edit("n.ipynb", '{"cells": [{"cell_type": "code", "source": "1", "outputs": [1]}]}')
+    assert session.stop().silent
+    session.shell("git add n.ipynb && git commit -qm n")
+    assert session.files() == []
+
+
+def test_settling_in_one_session_does_not_ship_anothers_live_work(project):
+    one, two = project.init().session(), project.session()
+    two.edit("calc.py", variant("two"))
+    assert "nothing to settle" in one.slash("settle", "A").block

@@ -245,7 +245,9 @@ class Session:
 
     def edit(self, name, content):
         path = self.cwd / name
-        return self._tool("Write", {"file_path": str(path)}, lambda: self.project.write({path: content}))
+        return self._tool(
+            "Write", {"file_path": str(path), "content": content}, lambda: self.project.write({path: content})
+        )
 
     def shell(self, command):
         def act():
