@@ -75,6 +75,30 @@ class Decision(Record, frozen=True):
     detail: str = ""
 
 
+class Backup(Record, frozen=True):
+    """Uncommitted files, as they were before a command that may have destroyed them."""
+
+    reason: str
+    files: dict[str, Entry]
+    stash: bool = False
+
+
+class Opinion(Record, frozen=True):
+    """A model's view of a command, an edit or a message."""
+
+    decision: Literal["pass", "ask", "deny"]
+    reason: str
+
+
+class Guarded(Record, frozen=True):
+    """Something that the guard held, or would have."""
+
+    subject: str
+    decision: str
+    rule: str
+    reason: str
+
+
 class Call(Record, frozen=True):
     """One run of a model or of a project's command."""
 

@@ -18,7 +18,7 @@ from secondsig.toolchains.protocol import Case, Diagnostic, NotInstalled, Result
 KEPT_CHARACTERS, KEPT_MESSAGES = 1500, 200
 UNREACHABLE = re.compile(
     r"connection refused|ECONNREFUSED|could not connect to|can't connect to|is the server running|no such host"
-    r"|name or service not known|failure in name resolution|\bENOTFOUND\b|EAI_AGAIN|cannot connect to the docker daemon",
+    r"|name or service not known|failure in name resolution|\bENOTFOUND\b|EAI_AGAIN|connect to the docker daemon",
     re.IGNORECASE,
 )
 

@@ -1,0 +1,53 @@
+"""Ask a reviewer about something that has not happened yet: a command, an edit or a message. Answers are cached."""
+
+import time
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from secondsig.core.change import digest
+from secondsig.core.errors import Cancelled, CouldNotRun
+from secondsig.core.finding import at_least
+from secondsig.core.guard import Decision
+from secondsig.ledger.records import Opinion
+from secondsig.repo import objects
+from secondsig.repo.scratch import scratch
+from secondsig.review import prompts
+from secondsig.review.calls import Reviewer, first_that_answers
+from secondsig.workspace import Workspace
+
+
+def opinion(ws: Workspace, session: str, prompt: str, material: Mapping[str, str], *, fast: bool = False) -> Opinion:
+    """A blocker is "deny", a major finding is "ask". Raises CouldNotRun, also when the deadline passes."""
+    text = prompts.compose([prompt], {tag: ws.masker.clean(each) for tag, each in material.items()})
+    # Two commands that differ only in a masked secret are not the same command.
+    key = digest(prompt, material)
+    if known := ws.ledger.last(Opinion, key=key):
+        return known.value
+    limit, asking = ws.settings.guard.deadline_s, _with_fast_model(ws) if fast else ws
+    deadline, effort = time.monotonic() + limit, "low" if fast else ws.settings.review.mid_task_effort
+    with scratch(ws.repo, "empty") as place:
+        place.fill(objects.empty_tree(ws.repo))
+        reviewers = [
+            Reviewer(asking, name, place.root, session, lambda: time.monotonic() > deadline, insist=False)
+            for name in ws.trust.reviewers
+        ]
+        try:
+            answer = first_that_answers(reviewers, lambda reviewer: reviewer.ask(prompt, text, effort))[0].answer
+        except Cancelled:
+            raise CouldNotRun(f"no answer within {limit:g} s") from None
+    serious = [each for each in answer.findings if at_least(each.severity, "major") and each.confidence >= 3]
+    decision: Decision = "deny" if any(each.severity == "blocker" for each in serious) else "ask" if serious else "pass"
+    reason = " ".join([answer.summary, *(f"{each.title}: {each.body}" for each in serious)])
+    heard = Opinion(decision, ws.masker.clean(reason)[:1500])
+    ws.record(heard, key, session)
+    return heard
+
+
+def _with_fast_model(ws: Workspace) -> Workspace:
+    """It names a model of the first reviewer's."""
+    model, first = ws.settings.guard.triage_model, next(iter(ws.trust.reviewers), "command")
+    if model is None or first == "command":
+        return ws
+    review = replace(ws.settings.review, **{first: replace(getattr(ws.settings.review, first), model=model)})
+    return Workspace(ws.repo, replace(ws.trust, settings=replace(ws.settings, review=review)))
