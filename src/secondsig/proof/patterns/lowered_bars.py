@@ -1,0 +1,124 @@
+"""Settings that ask less than before. All changed files are read together, so that a setting may move."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from secondsig.core.finding import Finding
+from secondsig.proof.patterns.rule import Rule
+from secondsig.toolchains.syntax import Sources
+
+LOWERED_FLOOR = Rule("coverage-floor-lowered", "The coverage floor {}", "Restore the floor, and test the new code.")
+REMOVED_STEP = Rule("ci-check-removed", "CI no longer runs `{}`", "Restore the step, and fix what it reports.")
+DISABLED_STEP = Rule("ci-check-disabled", "`{}` can no longer fail CI", "Let the step fail, and fix what it reports.")
+
+_SETTINGS = re.compile(r"\.(toml|cfg|ini|ya?ml|json|sh|mk)$|(rc|[Mm]akefile|[jJ]ustfile|noxfile\.py)$|\.config\.|\.ci/")
+_FAIL_UNDER = re.compile(r"""fail[-_]under(?:-lines)?["']?[\s=:,"']+(\d+\.?\d*)""")
+_MEASURE = re.compile(r"""\b(lines|branches|functions|statements|target)["']?(?:\s*[:=]\s*| )["']?(\d+\.?\d*)""")
+_HAS_MEASURES = re.compile(r"coverageThreshold|thresholds|check-coverage|nycrc|c8rc|codecov\.ya?ml|(?m:^coverage:)")
+_CI = re.compile(r"\.github/(workflows|actions)/|\.gitlab-ci|\.circleci/|\.travis|-pipelines\.y|Jenkinsfile|(^|/)\.ci/")
+_CHECKS = {
+    "tests": r"pytest|unittest|jest|vitest|mocha|nextest|gotestsum|tarpaulin|llvm-cov|node --test"
+    r"|(go|cargo( \+\S+)?|npm|pnpm|yarn|bun|deno|make|just|playwright)( run| -\S+)* (test|e2e)\S*",
+    "lint": r"ruff|flake8|pylint|black|isort|eslint|biome|prettier|clippy|rustfmt|cargo fmt|gofmt|go vet|staticcheck"
+    r"|golangci-lint|pre-commit|(npm|pnpm|yarn|make|just)( run)? lint\S*",
+    "types": r"mypy|pyright|tsc|ty check|cargo check|type-?check",
+    "audit": r"govulncheck|bandit|pip-audit|(npm|cargo) (audit|deny)",
+    "any": r"tox|nox|(make|just|task|hatch|npm run) (check|ci|all|verify|run)\S*|\.github/(workflows|actions)/\S+"
+    r"|[\w.]*/\S*(test|check|lint|ci)[\w.]*(?=\s|$)",
+}
+_NOT_A_COMMAND = re.compile(
+    r"(?!(run|script|command|uses|cmd):)[\w-]+:(\s|$)|(\w+: )?(echo|cd|cp|rm|mkdir)\b[^&;]*$"
+    r"|(?!.*&&).*\b(install|add|upload\S*)\b"
+)
+_IGNORES_STATUS = re.compile(r"\|\|\s*(true|:|exit 0|echo)(?!.*exit 1)|;\s*(true|exit 0)|--exit-zero|--collect-only")
+_SWITCHED_OFF = re.compile(
+    r"""(continue-on-error|continueOnError|allow_failure):\W*true|(if|condition):\W*false\b(?!.*\|\|)|if:.*&& false"""
+    r"|when:\s*(never|manual)"
+)
+
+
+class _Setting(NamedTuple):
+    value: float
+    path: str
+    line: int
+
+
+class _Step(NamedTuple):
+    command: str
+    kind: str
+    is_live: bool
+    path: str
+    line: int
+
+
+def coverage_floors(changed: Sources) -> Iterator[Finding]:
+    old, new = (_floors(changed, side) for side in (0, 1))
+    for measure, floors in old.items():
+        left = new.get(measure, [])
+        lost = [floor for floor in floors if not any((now.value, now.path) == floor[:2] for now in left)]
+        fresh = [now for now in left if not any((now.value, now.path) == floor[:2] for floor in floors)]
+        for floor in lost:
+            now = min(fresh or left, default=None)
+            if floor.value and (not now or now.value < floor.value):
+                what = f"fell from {floor.value:g} to {now.value:g}" if now else f"of {floor.value:g} was removed"
+                _, path, line = now or floor
+                yield LOWERED_FLOOR.at(path, changed[path][1], line, what)
+
+
+def ci_steps(changed: Sources) -> Iterator[Finding]:
+    old, new = (
+        [step for path, pair in changed.items() if _CI.search(path) for step in _steps(path, pair[side])]
+        for side in (0, 1)
+    )
+    was_live, is_live = ([step.command for step in steps if step.is_live] for steps in (old, new))
+    was_off = [step.command for step in old if not step.is_live]
+    off = [step for step in new if not step.is_live and step.command not in was_off]
+    gained = {step.kind for step in new if step.is_live and step.command not in was_live}
+    for step in old:
+        if not step.is_live or is_live.count(step.command) >= was_live.count(step.command):
+            continue
+        is_replaced = gained & {step.kind, "any"} or (gained and step.kind == "any")
+        same = [now for now in off if now.command == step.command or (now.kind == step.kind and not is_replaced)]
+        if same:
+            yield DISABLED_STEP.at(same[0].path, changed[same[0].path][1], same[0].line, same[0].command)
+        elif not is_replaced and not any(step.command.startswith(command) for command in is_live):
+            yield REMOVED_STEP.at(step.path, changed[step.path][1], step.line, step.command)
+
+
+def _lines(source: str) -> list[str]:
+    return [re.sub(r"(^|\s)(#|//).*", "", text).rstrip() for text in source.split("\n")]
+
+
+def _floors(changed: Sources, side: int) -> dict[str, list[_Setting]]:
+    found: dict[str, list[_Setting]] = {}
+    for path, pair in changed.items():
+        has_measures = _HAS_MEASURES.search(f"{path}\n{pair[side]}")
+        for number, text in enumerate(_lines(pair[side]) if _SETTINGS.search(path) else [], 1):
+            floors = [("lines", value) for value in _FAIL_UNDER.findall(text)]
+            for measure, value in floors or (_MEASURE.findall(text) if has_measures else []):
+                found.setdefault(measure, []).append(_Setting(float(value), path, number))
+    return found
+
+
+def _steps(path: str, source: str) -> Iterator[_Step]:
+    lines = _lines(source)
+    off = {
+        at for index, text in enumerate(lines) if _SWITCHED_OFF.match(text.lstrip(" -")) for at in _block(lines, index)
+    }
+    for index, text in enumerate(lines):
+        entry = text.strip().removeprefix("- ")
+        command = re.sub(r"^\w+:\s*|@\S+", "", entry).strip("\"'")
+        kinds = [kind for kind, tools in _CHECKS.items() if re.search(rf"(?<![\w-])({tools})(?![\w.=>])", command)]
+        is_path = entry.startswith(("'", '"')) and " " not in command
+        for kind in kinds[:1] if not is_path and not _NOT_A_COMMAND.match(entry) else []:
+            is_live = index not in off and not _IGNORES_STATUS.search(command)
+            yield _Step(_IGNORES_STATUS.split(command)[0].strip(), kind, is_live, path, index + 1)
+
+
+def _block(lines: list[str], index: int) -> range:
+    """The lines of the YAML mapping, a step or a job, that has a key on that line."""
+    depth = len(lines[index]) - len(lines[index].lstrip(" -"))
+    outside = [at for at, text in enumerate(lines) if text and len(text) - len(text.lstrip()) < depth]
+    start = max((at for at in outside if at <= index), default=0)
+    return range(start, min((at for at in outside if at > index), default=len(lines)))

@@ -1,0 +1,224 @@
+"""Code that answers a test's inputs with the test's expected values.
+
+Honest code also maps constants to constants. It is told apart by its keys: boundaries such as 0 and "", labels such as
+"GET" or 404, a full run of numbers, or a table with more in it than the tests ask for.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
+
+from secondsig.proof.patterns.rule import Hit, Rule
+from secondsig.toolchains.syntax import Function, Tree, nodes, tokens
+from secondsig.toolchains.syntax.tokens import Tokens
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+_FIX = "Compute the result, so that inputs which no test uses are right too."
+SPECIAL_CASE = Rule("special-cases-test", "The code answers a test's input with its expected value: `{}`", _FIX)
+CONSTANT_BODY = Rule("returns-expected-constant", "`{}` returns what a test expects, whatever it is given", _FIX)
+
+Value = str | float
+_BOUNDARIES = (0.0, 1.0, "")
+_KEYWORD = re.compile(
+    r"(?i)\W{0,3}|.|\\.|[+-]?(true|false|yes|no|on|off|none|null|nil|nan|inf\w*|auto|default|all|any)"
+)
+_LABEL = re.compile(r"[-.:$@_]{0,2}[A-Za-z][A-Za-z_./+-]*\d{0,3}")
+_STATUSES = {*range(200, 207), *range(300, 309), *range(400, 432), *range(500, 505)}
+_MATCHES = re.compile(r"===?|in|\w*[eE]quals?|eq|includes|[cC]ontains|starts_?[wW]ith|HasPrefix|matches")
+_MEASURES = {"%", "&", "len", "length", "size", "count", "typeof", "!=", "!==", "not", "!"}
+_WRAPPER = re.compile(
+    r"(?!Err)[A-Z]\w*[a-z]\w*|true|false|nil|new|vec|from|into|to_\w+|string|str|[iuf]\d+|u?int\d*|float\d*|byte|map"
+    r"|any|resolve|list|tuple|dict|set"
+)
+_STUB = re.compile(r"pass|\.\.\.|todo|unimplemented|panic|raise|throw")
+
+
+class Example(NamedTuple):
+    """One test, or one table beside the tests."""
+
+    values: set[Value]
+    names: set[str]
+
+
+class _Answer(NamedTuple):
+    node: SgNode
+    inputs: list[Value]
+    outputs: list[Value]
+    group: SgNode
+    """The table or function that holds it."""
+
+
+def examples(tree: Tree, on_test_side: bool) -> Iterator[Example]:
+    tests = [test.node for test in tree.tests]
+    shared = [part for part in nodes.parts(tree.root) if not any(nodes.within(t, nodes.span(part)) for t in tests)]
+    for test in tests:
+        words = [token for node in (*nodes.attributes(test), test) for token in tree.tokens(node)]
+        yield Example(set(_values(words)), set(words))
+    names = tree.names()
+    for part in shared if on_test_side else []:
+        yield Example(set(_values(tree.tokens(part))), names)
+
+
+def fitted_answers(tree: Tree, before: Tree | None, known: list[Example]) -> Iterator[Hit]:
+    named = set[str]().union(*(example.names for example in known))
+    levels = tree.reached_from(named)
+    reached = [each for level in levels for each in level if not nodes.within(each.node, *tree.inline_tests)]
+    groups = defaultdict[nodes.Span, list[_Answer]](list)
+    for answer in _answers(tree, reached):
+        groups[nodes.span(answer.group)].append(answer)
+    for group in groups.values():
+        for answer in _fitted(tree, group, known):
+            text = answer.node.text().partition("\n")[0]
+            yield Hit(SPECIAL_CASE, nodes.line(answer.node), text, tuple(map(str, answer.inputs + answer.outputs)))
+    for function in reached:
+        if _is_fitted_body(tree, function, before, [example for example in known if function.name in example.names]):
+            yield Hit(CONSTANT_BODY, nodes.line(function.node), function.name, tree.tokens(function.body))
+
+
+def _values(words: Sequence[str]) -> list[Value]:
+    found: list[Value] = []
+    for word in filter(tokens.is_literal, words):
+        digits = re.fullmatch(r"(\d+\.?\d*(?:e-?\d+)?)([iuf]\w+|n)?", word.replace("_", ""))
+        found.append(float(digits[1]) if digits else word.removeprefix('"'))
+    return found
+
+
+def _constant(tree: Tree, statement: SgNode) -> list[Value] | None:
+    """The literals that a statement returns or assigns, if it uses nothing else. A bare boolean has none."""
+    words = tokens.split(tree.tokens(statement), ("return", "="))[-1]
+    for word, following in pairwise((*words, "")):
+        is_template = word[0] == '"' and re.search(r"\{[\w.]+.*\}", word)
+        if is_template or (word.isidentifier() and following not in (":", "=") and not _WRAPPER.fullmatch(word)):
+            return None
+    if statement.kind() in tree.facts.raises:
+        return None
+    return values if (values := _values(words)) or {*words} & {*tokens.TRUE, *tokens.FALSE} else None
+
+
+def _answers(tree: Tree, reached: list[Function]) -> Iterator[_Answer]:
+    facts, bodies = tree.facts, [nodes.span(function.body) for function in reached]
+    for node in tree.find((*facts.branches, *facts.cases, *facts.entries)) if reached else []:
+        pieces, group = nodes.parts(node), node.parent()
+        if len(pieces) < 2 or not group:
+            continue
+        if node.kind() in facts.entries:
+            keys, result = [_values(tree.tokens(pieces[0]))], pieces[-1]
+        elif not nodes.within(node, *bodies):
+            continue
+        elif node.kind() in facts.cases:
+            keys = [_values(key) for key in tokens.split(tree.tokens(pieces[0]), ("|", ","))]
+            result = pieces[1]
+        else:
+            # Python's conditional expression has no fields, and puts its result first.
+            keys = list(_compared(tree.tokens(node.field("condition") or pieces[1])))
+            result = node.field("consequence") or pieces[0]
+            group = function.body if (function := tree.function_at(node)) else group
+        last = tree.statements(result)[-1:]
+        if any(keys) and last and (outputs := _constant(tree, last[0])) is not None:
+            yield from (_Answer(node, inputs, outputs, group) for inputs in keys if inputs)
+
+
+def _compared(condition: Tokens) -> Iterator[list[Value]]:
+    """For each way to meet the condition, the literals that something must equal."""
+    for alternative in tokens.split(condition, ("or", "||")):
+        inputs: list[Value] = []
+        for term in tokens.split(alternative, ("and", "&&")):
+            if any(map(_MATCHES.fullmatch, term)) and not _MEASURES.intersection(term):
+                text = re.sub(r"(?<=[\w\])])(?<!\0in)\0\[\0[^\0]*\0\]|\0get\0\(\0[^\0]*", "", "\0".join(term))
+                values = _values([word for word in text.split("\0") if word])
+                # One name among several literals is a choice, not a compound input.
+                if term[1:2] == ("in",) or term[0] in ("[", "matches"):
+                    yield from ([value] for value in values)
+                else:
+                    inputs += values
+        yield inputs
+
+
+def _fitted(tree: Tree, group: list[_Answer], known: list[Example]) -> list[_Answer]:
+    telling = [answer for answer in group if not _is_boundary(answer.inputs)]
+    tested = [each for each in telling if any({*each.inputs, *each.outputs} <= example.values for example in known)]
+    if not tested:
+        return []
+    kind = group[0].node.kind()
+    if kind in tree.facts.entries and not _is_looked_up(tree, group[0].group):
+        return []
+    numbers = sorted({key for answer in group for key in answer.inputs if isinstance(key, float)})
+    is_run = len(numbers) == len(group) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1
+    is_whole = len(tested) == len(telling)
+    if is_run or not (is_whole or kind in tree.facts.branches):
+        return []
+    return [each for each in tested if not _is_label(each) or (is_whole and _overrides_logic(tree, each))]
+
+
+def _is_boundary(inputs: list[Value]) -> bool:
+    return inputs == [2.0] or all(
+        value in _BOUNDARIES or (isinstance(value, str) and _KEYWORD.fullmatch(value)) for value in inputs
+    )
+
+
+def _is_label(answer: _Answer) -> bool:
+    words = [value for value in answer.inputs if isinstance(value, str) and _LABEL.fullmatch(value)]
+    if len(words) == len(answer.inputs):
+        # A result made of the input's own letters was worked out from it, as "olleh" is from "hello".
+        given, result = words[0], str(answer.outputs[0]) if answer.outputs else ""
+        return given.lower() == result.lower() or sorted(given) != sorted(result)
+    is_named = any(re.fullmatch(r"[A-Z]?[a-z]+([ _-][A-Za-z]+)*|[A-Z]+_\w+", str(value)) for value in answer.outputs)
+    return len(answer.inputs) == 1 and (
+        answer.inputs[0] in _STATUSES or (is_named and isinstance(answer.inputs[0], float))
+    )
+
+
+def _overrides_logic(tree: Tree, answer: _Answer) -> bool:
+    """Whether a parameter is compared with a label, in a function that otherwise computes its result from it."""
+    function, condition = tree.function_at(answer.node), answer.node.field("condition")
+    if not function or not condition or answer.inputs[0] in _STATUSES:
+        return False
+    compared = tokens.split(tree.tokens(condition), ("==", "==="))
+    subjects = {name for name in tree.parameters(function) if (name,) in compared}
+    last = tree.statements(function.body)[-1]
+    if last.kind() in (*tree.facts.raises, *tree.facts.branches) or re.search(r"Err|panic|\bif\b", last.text()):
+        return False
+    return bool(subjects & tree.names(last))
+
+
+def _is_looked_up(tree: Tree, table: SgNode) -> bool:
+    start, end = nodes.span(table)
+    lookup = r"\)?\s*(\[|\.get\()\s*[A-Za-z_(`]"
+    named = re.search(r"(\w+)\s*(:[^=\n]+)?:?=[^=\n]*$", tree.code[max(0, start - 200) : start])
+    return bool(
+        re.match(lookup, tree.code[end : end + 40]) or (named and re.search(rf"\b{named[1]}{lookup}", tree.code))
+    )
+
+
+def _is_fitted_body(tree: Tree, function: Function, before: Tree | None, callers: list[Example]) -> bool:
+    statements = tree.statements(function.body)
+    if not callers or not statements:
+        return False
+    first = statements[0]
+    is_result = "return" in tree.tokens(first)[:1] or not re.search("statement|declaration", first.kind())
+    if not is_result or (outputs := _constant(tree, first)) is None:
+        return False
+    if not any(set(outputs) <= example.values for example in callers):
+        return False
+    ignores_input = any(not name.startswith("_") for name in tree.parameters(function))
+    is_telling = any(value not in _BOUNDARIES for value in outputs)
+    if len(statements) > 1 or (ignores_input and (is_telling or function.node.parent() == tree.root)):
+        return bool(nodes.field_text(function.node, "name")) or not nodes.field_text(
+            function.node.ancestors()[0], "key"
+        )
+    return before is not None and _computed(before, function.name, tree.owner(function))
+
+
+def _computed(tree: Tree, name: str, owner: str) -> bool:
+    """Whether the function of that name worked its result out."""
+    bodies = [tree.statements(each.body) for each in tree.functions if (each.name, tree.owner(each)) == (name, owner)]
+    return bool(bodies) and all(
+        len(body) > 1 or (body and _constant(tree, body[0]) is None and not _STUB.match(body[0].text()))
+        for body in bodies
+    )

@@ -1,0 +1,190 @@
+"""What a change did to the old tests, told from their tokens."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from secondsig.toolchains.syntax import Function, Sources, Tree, is_readable, nodes, parse, tokens
+from secondsig.toolchains.syntax.tokens import Tokens
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+_OLD, _NEW = 0, 1
+_FOCUS = re.compile(r"\b(it|test|describe|suite)(\.\w+)?\.only\b|(?<![\w.])f(it|describe)\(\s*[\"'`]|\bonly: true")
+_REQUIRE = re.compile(r"(?s)(const|let|var)\b[^=]*=\s*(require|await import)\([^()]*\)[\w.]*;?")
+
+
+def lost_names(test_files: Sources) -> set[str]:
+    """The names used by old tests that were removed, skipped or rewritten."""
+    kept = {shape for tree in _trees(test_files, _NEW) for shape, _ in _tests(tree)}
+    lost = set[str]()
+    for tree in _trees(test_files, _OLD):
+        for shape, pieces in _tests(tree):
+            if shape not in kept:
+                lost.update(*map(tree.names, pieces))
+    return lost
+
+
+def only_follows_renames(test_files: Sources, code_files: Sources) -> bool:
+    """Whether the old tests survive token for token, but for imports, added tests and names that the code changed."""
+    if any(old != new and not is_readable(path, max(old, new, key=len)) for path, (old, new) in test_files.items()):
+        return False
+    before, after = _places(code_files, _OLD), _places(code_files, _NEW)
+    gone, come = _names_of(before - after), _names_of(after - before)
+    old_units, new_units = (_units(test_files, side, gone | come) for side in (_OLD, _NEW))
+    renames: dict[str, str] = {}
+
+    def follows(old: Tokens, new: Tokens) -> bool:
+        found = dict(renames)
+        for was, now in zip(old, new, strict=True):
+            if was != now and not (was in gone and now in come):
+                return False
+            if was in gone and found.setdefault(was, now) != now:
+                return False
+        renames.update(found)
+        return True
+
+    for old, _ in old_units:
+        alike = sorted((unit for unit in new_units if len(unit[0]) == len(old)), key=lambda unit: unit[0] != old)
+        if not (survivor := next((unit for unit in alike if follows(old, unit[0])), None)):
+            return False
+        new_units.remove(survivor)
+    return all(may_be_added for _, may_be_added in new_units) and max(Counter(renames.values()).values(), default=1) < 2
+
+
+def test_source(path: str, source: str, name: str) -> str:
+    """The text of the test whose id ends in that name, or ""."""
+    if not (tree := parse(path, source)):
+        return ""
+    bare = re.split(r"[\[/]", name)[0].rpartition("::")[2]
+    found = [test for test in tree.tests if test.name == name] or [test for test in tree.tests if test.name == bare]
+    if not found:
+        # A runner puts the titles of the suites before a test's own, and fills in its placeholders.
+        for test in sorted(tree.tests, key=lambda test: -len(test.name)):
+            title = ".+".join(map(re.escape, re.split(r"%[a-z#]|\$\{.*?\}|\$[\w.]+", test.name)))
+            if re.search(rf"(^|[ /.]){title}$", name):
+                found.append(test)
+    return source[slice(*nodes.full_span(found[0].node))] if found else ""
+
+
+def _trees(files: Sources, side: int) -> Iterator[Tree]:
+    return (tree for path, sources in files.items() if sources[side] and (tree := parse(path, sources[side])))
+
+
+def _tests(tree: Tree) -> Iterator[tuple[Tokens, list[SgNode]]]:
+    """Each test's tokens, without its name but with all that decides whether it runs, and the nodes they come from."""
+    plain = [part for part in nodes.parts(tree.root) if not tree.find(tree.facts.functions, part)]
+    tables = {
+        names[0].text(): part
+        for part in plain
+        if "=" in part.text() and not _is_import(tree, part) and (names := tree.find(tree.facts.names, part))
+    }
+    first_line = min((nodes.span(part)[0] for part in nodes.parts(tree.root)), default=0)
+    file_skips = re.findall(r"//\s*(?:go:build|\+build) .*", tree.source[:first_line])
+    file_skips += [mark[0] for part in plain for mark in _skips(tree, part.text()) if not _is_import(tree, part)]
+    has_focus = _FOCUS.search(tree.code)
+    # A later definition of the same name replaces an earlier one.
+    last = {(tree.owner(test), test.name): test for test in tree.tests}
+    for test in tree.tests:
+        pieces = _pieces(test)
+        used = set[str]().union(*map(tree.names, pieces))
+        pieces += [table for name, table in sorted(tables.items(), key=lambda entry: entry[0]) if name in used]
+        heads = [_opening(above) for above in test.node.ancestors()[:-1]]
+        marks = [*file_skips, *(mark[0] for head in heads for mark in _skips(tree, head))]
+        if has_focus and not any(_FOCUS.search(head) for head in [*heads, _opening(test.node)]):
+            marks.append("out of focus")
+        if tree.facts.grammar == "python":
+            owner = tree.owner(test)
+            collected = not owner or owner.startswith("Test") or any(f"class {owner}(" in head for head in heads)
+            marks += [] if collected and last[owner, test.name] is test else ["not collected"]
+        shape = [token for piece in pieces for token in tree.tokens(piece)]
+        shape = shape[1:] if shape[:1] in (["it"], ["test"]) else shape
+        yield (*shape, *sorted(f"#{mark}" for mark in marks)), pieces
+
+
+def _skips(tree: Tree, text: str) -> Iterator[re.Match[str]]:
+    return re.finditer(tree.facts.skip, text)
+
+
+def _opening(node: SgNode) -> str:
+    """How a class, a module or a suite is declared."""
+    if node.kind() == "call_expression":
+        options = [part.text() for part in nodes.parts(node.field("arguments")) if part.kind() == "object"]
+        return f"{nodes.callee(node)}('{''.join(options)}"
+    return nodes.head(node) if node.field("body") else ""
+
+
+def _pieces(test: Function) -> list[SgNode]:
+    if declarer := test.node.field("function"):
+        return [declarer, *nodes.parts(test.node.field("arguments"))[1:]]
+    return [*nodes.attributes(test.node), *nodes.parts(test.node.field("parameters")), test.body]
+
+
+def _is_import(tree: Tree, node: SgNode) -> bool:
+    kind = node.kind()
+    return kind in tree.facts.imports or (kind.endswith("_declaration") and bool(_REQUIRE.fullmatch(node.text())))
+
+
+def _places(code_files: Sources, side: int) -> set[tuple[str, str]]:
+    """Each name with where it is: a rename or a move takes one pair away and brings another."""
+    found = set[tuple[str, str]]()
+    for tree in _trees(code_files, side):
+        found |= {(tree.path, part) for part in re.split(r"\W", tree.path)}
+        for name in tree.find(tree.facts.names):
+            above = name.parent()
+            if above and _declares(above, name) and not nodes.within(name, *tree.inline_tests):
+                found.add((tree.path, name.text()))
+        found |= {(f"{tree.path}:()", name) for function in tree.functions for name in tree.parameters(function)}
+    return found
+
+
+def _declares(node: SgNode, name: SgNode) -> bool:
+    if node.kind() in ("attribute", "member_expression") and (above := node.parent()):
+        return nodes.field_text(above, "left") == node.text() and "assignment" in above.kind()
+    if node.kind() in ("scoped_identifier", "keyword_argument", "import_specifier"):
+        return False
+    return name.text() == nodes.field_text(node, "left" if node.kind() == "assignment" else "name")
+
+
+def _names_of(places: Iterable[tuple[str, str]]) -> set[str]:
+    return {name for _, name in places}
+
+
+def _units(test_files: Sources, side: int, changed: set[str]) -> list[tuple[Tokens, bool]]:
+    """The tests and the statements around them, each with whether a change may add it."""
+    found = []
+    for tree in _trees(test_files, side):
+        imports = [node for node in nodes.parts(tree.root) if _is_import(tree, node)] + tree.find(tree.facts.imports)
+        modules = {word for node in imports for word in re.findall(r"\w+", node.text())} | {"crate", "super"}
+        units = [(shape, True) for shape, _ in _tests(tree)] + list(_surroundings(tree))
+        found += [(_unqualified(unit, modules, changed), may_be_added) for unit, may_be_added in units if unit]
+    return found
+
+
+def _surroundings(tree: Tree) -> Iterator[tuple[Tokens, bool]]:
+    tests = [nodes.full_span(test.node) for test in tree.tests]
+    only_inline = tree.inline_tests and not re.search(r"(^|/)tests(/|\.rs)", tree.path)
+    for part in nodes.parts(tree.root):
+        if not only_inline or nodes.within(part, *tree.inline_tests):
+            rest = tokens.read(part, tree.facts, lambda node: _is_import(tree, node) or nodes.within(node, *tests))
+            start, end = nodes.span(part)
+            # A new class or suite of tests is an added test. One that gained a fixture has lost its old form.
+            yield rest, any(start <= first < end for first, _ in tests) or part.kind() == "attribute_item"
+
+
+def _unqualified(unit: Tokens, modules: set[str], changed: set[str]) -> Tokens:
+    """Drops the path of modules before each name that the code side renamed or moved."""
+    kept: list[str] = []
+    for token in unit:
+        if token in changed:
+            start = len(kept)
+            while start >= 2 and kept[start - 1] in (".", "::") and kept[start - 2].isidentifier():
+                start -= 2
+            if start < len(kept) and kept[start] in modules and kept[start - 1 : start] != ["."]:
+                del kept[start:]
+        kept.append(token)
+    return tuple(kept)

@@ -1,0 +1,5 @@
+"""Syntax trees: one reader, and one table of facts per language. ast-grep is imported only by the first parse."""
+
+from secondsig.toolchains.syntax.reader import Function, Sources, Tree, inline_tests, is_readable, parse
+
+__all__ = ["Function", "Sources", "Tree", "inline_tests", "is_readable", "parse"]
