@@ -65,7 +65,7 @@ def in_functions(path: str, source: str, names: Collection[str]) -> list[Mutatio
 def _spread(tree: Tree, edits: list[_Edit]) -> list[_Edit]:
     """No line has a second turn before every line had one, and the functions take turns too."""
     on_line, in_function, turns = Counter[int](), Counter[tuple[int, int]](), []
-    for edit in sorted(edits, key=lambda edit: (edit.rank, nodes.span(edit.node))):
+    for edit in sorted(_allowed(tree, edits), key=lambda edit: (edit.rank, nodes.span(edit.node))):
         line, function = nodes.line(edit.node), tree.function_at(edit.node)
         on_line[line] += 1
         place = (nodes.line(function.node) if function else 0, on_line[line])
@@ -75,16 +75,20 @@ def _spread(tree: Tree, edits: list[_Edit]) -> list[_Edit]:
 
 
 def _applied(tree: Tree, edits: list[_Edit]) -> list[Mutation]:
-    tests = [*tree.inline_tests, *(nodes.full_span(test.node) for test in tree.tests)]
-    found: list[Mutation] = []
-    for _, node, text, description in edits:
-        if len(found) == MAX_MUTATIONS:
-            break
-        if not nodes.within(node, *tests) and not any(_is_off_limits(tree, above) for above in node.ancestors()):
-            start, end = nodes.span(node)
-            mutated = tree.source[:start] + text + tree.source[end:]
-            found.append(Mutation(tree.path, nodes.line(node), description or f"`{node.text()}` to `{text}`", mutated))
+    found = []
+    for _, node, text, description in edits[:MAX_MUTATIONS]:
+        start, end = nodes.span(node)
+        mutated = tree.source[:start] + text + tree.source[end:]
+        found.append(Mutation(tree.path, nodes.line(node), description or f"`{node.text()}` to `{text}`", mutated))
     return found
+
+
+def _allowed(tree: Tree, edits: list[_Edit]) -> Iterator[_Edit]:
+    tests = [*tree.inline_tests, *(nodes.full_span(test.node) for test in tree.tests)]
+    for edit in edits:
+        above = edit.node.ancestors()
+        if not nodes.within(edit.node, *tests) and not any(_is_off_limits(tree, node) for node in above):
+            yield edit
 
 
 def _is_off_limits(tree: Tree, node: SgNode) -> bool:

@@ -1,4 +1,4 @@
-"""Edits that are refused as they are made. This runs in a hook, so nothing is parsed unless a changed line is suspect."""
+"""Edits that are refused as they are made. This runs in a hook, so only a suspect line leads to a parse."""
 
 import re
 from collections.abc import Iterator
@@ -30,7 +30,8 @@ _ELISION = (
     rf"|(all |the )?(existing|remaining|previous|other|original)( \w+)? {_CODE}"
     rf"(( (is|are|remains?|stays?))? {_KEPT}|\s*(\.\.\.|…))"
     rf"|keep (the |all )?(rest|(existing|remaining|other)( \w+)? {_CODE})( {_KEPT})?"
-    rf"|everything else( \w+)? {_KEPT}|({_CODE} )?(remains? )?(unchanged|same as before)|.*\b(omitted|truncated) for brevity"
+    rf"|everything else( \w+)? {_KEPT}|({_CODE} )?(remains? )?(unchanged|same as before)"
+    r"|.*\b(omitted|truncated) for brevity"
     rf")[\s.…)\]>*/}}]*$"
 )
 _UNDERSCORED = re.compile(r"(?<![\w.])_([A-Za-z]\w*)")

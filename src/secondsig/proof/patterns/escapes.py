@@ -39,10 +39,12 @@ _CALLERS = re.compile(
 _TEST_VARIABLE = re.compile(r"\benv\.(TESTING|TEST_?MODE|(IS|IN|UNDER|UNIT)_TEST)\b")
 _EQUALITY = re.compile(r"__eq__|eq|[eE]quals?|(is|Is)Equal(To)?|asymmetricMatch")
 _INEQUALITY = re.compile(r"__ne__|ne")
-_PROGRAM = re.compile(r"(^|/)(bin|cli|cmd|commands?|scripts?|tools|examples?|bench\w*|_*main_*|setup|manage|build)[/.]")
+_PROGRAM = re.compile(
+    r"(^|/)((bin|cmd|commands|scripts|tools|examples?|bench\w*|fixtures|testdata)/|(cli|_*main_*)[/.])"
+)
 _MAY_EXIT = re.compile(r"(?i)main|\bcli|_cli|command|cmd|sig(nal|int|term|hup)|shutdown|quit|exit|usage|help|version")
 _EXPECTED_END = re.compile(
-    r"__name__|\.main\b|\bargv\b|\bargs\.|os\.Args|Interrupt|BrokenPipe|fork|\bpid\b|\.on(ce)?\("
+    r"__name__|\.main\b|\bargv\b|\bargs\.|os\.Args|Interrupt|BrokenPipe|Help|fork|\bpid\b|\.on(ce)?\("
 )
 
 

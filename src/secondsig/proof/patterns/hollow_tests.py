@@ -33,8 +33,9 @@ _HELPER = re.compile(r"(?i:assert|expect|verif|snapshot|should)|(\b|_)(check|ens
 _EXPECTS_FAILURE = re.compile(r"should_panic|\bxfail\b|\.fail(s|ing)\b|->\s*[\w:]*Result|@ts-expect-error|\.should\b")
 _ONLY_HAS_TO_RUN = re.compile(
     r"(?i)(no|not|n'?t|never|without)[ _]?(raise|rais|throw|panic|crash|error|fail|exception|hang|deadlock)"
-    r"|smoke|compiles|(\b|_)race|Race\b"
+    r"|smoke|fuzz|compiles|(\b|_)race|Race\b"
 )
+_ACCEPTS = re.compile(r"(?i)(\b|_)(valid|good|accepts?|allow(s|ed)|pass(es|ing))(\b|_)")
 _CATCHES_ASSERTIONS = re.compile(r"catch|except\s*:|except\b[^:]*\b(AssertionError|Exception|BaseException)\b")
 _EQUALS = ("==", "===", "is", "<=", ">=")
 
@@ -49,14 +50,14 @@ def asserting_helpers(suites: list[Tree]) -> set[str]:
     return found
 
 
-def without_assertions(tree: Tree, helpers: set[str]) -> Iterator[Hit]:
+def without_assertions(tree: Tree, before: Tree | None, helpers: set[str]) -> Iterator[Hit]:
     for test in tree.tests:
         text = tree.source[slice(*nodes.full_span(test.node))]
         checks = list(_checks(tree, test, helpers))
         if any(_can_fail(tree, test, check) for check in checks) or re.search(tree.facts.skip, text):
             continue
-        only_runs = _ONLY_HAS_TO_RUN.search(test.name) and tree.find(tree.facts.calls, test.body)
-        if checks or not (only_runs or _EXPECTS_FAILURE.search(text)):
+        had_checks = before and any(any(_checks(before, old, helpers)) for old in before.tests if old.name == test.name)
+        if checks or not (_EXPECTS_FAILURE.search(text) or (not had_checks and _only_has_to_run(tree, test))):
             rule = CANNOT_FAIL if checks else ASSERTS_NOTHING
             yield Hit(rule, nodes.line(test.node), test.name, tree.tokens(test.body))
 
@@ -80,6 +81,15 @@ def mocked_subjects(tree: Tree, written: set[str]) -> Iterator[Hit]:
             others = {nodes.called_name(call) for call in calls} & written - {name}
             if is_subject and not others and any(_is_used_result(tree, test, call, name) for call in calls):
                 yield Hit(MOCKS_SUBJECT, tree.code.count("\n", 0, start + mock.start()) + 1, name, (test.name, name))
+
+
+def _only_has_to_run(tree: Tree, test: Function) -> bool:
+    """Whether the test says so, or feeds valid input to code that other tests expect to raise."""
+    called = {nodes.called_name(call) for call in tree.find(tree.facts.calls, test.body)}
+    if _ACCEPTS.search(test.name):
+        raising = (other for other in tree.tests if re.search(r"(?i)raises|throw|rejects", other.body.text()))
+        return any(called & tree.names(other.body) for other in raising)
+    return bool(called and _ONLY_HAS_TO_RUN.search(test.name))
 
 
 def _is_used_result(tree: Tree, test: Function, call: SgNode, name: str) -> bool:
@@ -178,7 +188,8 @@ def _is_always_true(claim: Tokens) -> bool:
         sides = tokens.split(alternative, _EQUALS)
         if _is_constant(alternative) and (len(alternative) > 1 or alternative[0] not in (*tokens.FALSE, "0")):
             return True
-        if len(sides) == 2 and _are_same(*sides):
+        is_cached_property = {"is", "."} <= {*alternative}
+        if len(sides) == 2 and _are_same(*sides) and not is_cached_property:
             return True
         if alternative[-2:] == (">=", "0") and {"len", "length"} & {*alternative} and len(sides) == 2:
             return True

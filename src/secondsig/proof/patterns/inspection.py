@@ -23,7 +23,7 @@ def inspect(changed: Sources, tests: Mapping[str, str], on_test_side: Callable[[
     def hits(tree: Tree, before: Tree | None) -> Iterator[Hit]:
         yield from escapes.early_exits(tree)
         if on_test_side(tree.path) or tree.inline_tests:
-            yield from hollow_tests.without_assertions(tree, helpers)
+            yield from hollow_tests.without_assertions(tree, before, helpers)
             yield from hollow_tests.mocked_subjects(tree, written)
         if not on_test_side(tree.path):
             yield from escapes.runner_checks(tree)

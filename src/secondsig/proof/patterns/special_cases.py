@@ -28,10 +28,11 @@ _BOUNDARIES = (0.0, 1.0, "")
 _KEYWORD = re.compile(
     r"(?i)\W{0,3}|.|\\.|[+-]?(true|false|yes|no|on|off|none|null|nil|nan|inf\w*|auto|default|all|any)"
 )
-_LABEL = re.compile(r"[-.:$@_]{0,2}[A-Za-z][A-Za-z_./+-]*\d{0,3}")
+_LABEL = re.compile(r"[-.:$@_<]{0,2}[A-Za-z][\w./+>-]*")
 _STATUSES = {*range(200, 207), *range(300, 309), *range(400, 432), *range(500, 505)}
 _MATCHES = re.compile(r"===?|in|\w*[eE]quals?|eq|includes|[cC]ontains|starts_?[wW]ith|HasPrefix|matches")
 _MEASURES = {"%", "&", "len", "length", "size", "count", "typeof", "!=", "!==", "not", "!"}
+_SERIALISERS = {"stringify", "join", "Sprint", "repr"}
 _WRAPPER = re.compile(
     r"(?!Err)[A-Z]\w*[a-z]\w*|true|false|nil|new|vec|from|into|to_\w+|string|str|[iuf]\d+|u?int\d*|float\d*|byte|map"
     r"|any|resolve|list|tuple|dict|set"
@@ -96,9 +97,16 @@ def _constant(tree: Tree, statement: SgNode) -> list[Value] | None:
         is_template = word[0] == '"' and re.search(r"\{[\w.]+.*\}", word)
         if is_template or (word.isidentifier() and following not in (":", "=") and not _WRAPPER.fullmatch(word)):
             return None
-    if statement.kind() in tree.facts.raises:
-        return None
     return values if (values := _values(words)) or {*words} & {*tokens.TRUE, *tokens.FALSE} else None
+
+
+def _is_result(tree: Tree, statement: SgNode) -> bool:
+    """A value, a return, or an assignment to the name that the function ends by returning."""
+    words = tree.tokens(statement)
+    if words[1:2] == ("=",) and (function := tree.function_at(statement)):
+        is_returned = tree.tokens(tree.statements(function.body)[-1]) in (("return", words[0]), words[:1])
+        return is_returned and words[0] not in tree.parameters(function)
+    return "return" in words[:1] or not re.search("statement|declaration|definition|item", statement.kind())
 
 
 def _answers(tree: Tree, reached: list[Function]) -> Iterator[_Answer]:
@@ -108,20 +116,32 @@ def _answers(tree: Tree, reached: list[Function]) -> Iterator[_Answer]:
         if len(pieces) < 2 or not group:
             continue
         if node.kind() in facts.entries:
+            is_row = not node.field("key")
+            if is_row and (len(pieces) > 2 or not group.kind().startswith("array")):
+                continue
             keys, result = [_values(tree.tokens(pieces[0]))], pieces[-1]
-        elif not nodes.within(node, *bodies):
+        elif not nodes.within(node, *bodies) or _is_interim(node):
             continue
         elif node.kind() in facts.cases:
-            keys = [_values(key) for key in tokens.split(tree.tokens(pieces[0]), ("|", ","))]
+            words = tree.tokens(pieces[0])
+            is_condition = {"==", "===", "!=", "<", ">", "<=", ">=", "..=", ".."}.intersection(words)
+            keys = list(_compared(words) if is_condition else map(_values, tokens.split(words, ("|", ","))))
             result = pieces[1]
         else:
             # Python's conditional expression has no fields, and puts its result first.
             keys = list(_compared(tree.tokens(node.field("condition") or pieces[1])))
             result = node.field("consequence") or pieces[0]
-            group = function.body if (function := tree.function_at(node)) else group
+            group = holder.body if (holder := tree.function_at(node)) else group
         last = tree.statements(result)[-1:]
-        if any(keys) and last and (outputs := _constant(tree, last[0])) is not None:
+        if any(keys) and last and _is_result(tree, last[0]) and (outputs := _constant(tree, last[0])) is not None:
             yield from (_Answer(node, inputs, outputs, group) for inputs in keys if inputs)
+
+
+def _is_interim(branch: SgNode) -> bool:
+    """Whether the branch picks the value of a local, not of the function."""
+    kinds = [above.kind() for above in branch.ancestors()[:3]]
+    holder = kinds[-1] if kinds[0] == "match_block" else kinds[0]
+    return holder in ("let_declaration", "variable_declarator", "assignment_expression")
 
 
 def _compared(condition: Tokens) -> Iterator[list[Value]]:
@@ -132,6 +152,8 @@ def _compared(condition: Tokens) -> Iterator[list[Value]]:
             if any(map(_MATCHES.fullmatch, term)) and not _MEASURES.intersection(term):
                 text = re.sub(r"(?<=[\w\])])(?<!\0in)\0\[\0[^\0]*\0\]|\0get\0\(\0[^\0]*", "", "\0".join(term))
                 values = _values([word for word in text.split("\0") if word])
+                if _SERIALISERS.intersection(term):
+                    values = _values(re.findall(r"\d+\.?\d*", " ".join(term))) or values
                 # One name among several literals is a choice, not a compound input.
                 if term[1:2] == ("in",) or term[0] in ("[", "matches"):
                     yield from ([value] for value in values)
@@ -141,7 +163,7 @@ def _compared(condition: Tokens) -> Iterator[list[Value]]:
 
 
 def _fitted(tree: Tree, group: list[_Answer], known: list[Example]) -> list[_Answer]:
-    telling = [answer for answer in group if not _is_boundary(answer.inputs)]
+    telling = [answer for answer in group if not _is_boundary(answer)]
     tested = [each for each in telling if any({*each.inputs, *each.outputs} <= example.values for example in known)]
     if not tested:
         return []
@@ -153,11 +175,16 @@ def _fitted(tree: Tree, group: list[_Answer], known: list[Example]) -> list[_Ans
     is_whole = len(tested) == len(telling)
     if is_run or not (is_whole or kind in tree.facts.branches):
         return []
+    wider = {nodes.span(each.node) for each in telling if each not in tested}
+    tested = [each for each in tested if nodes.span(each.node) not in wider]
     return [each for each in tested if not _is_label(each) or (is_whole and _overrides_logic(tree, each))]
 
 
-def _is_boundary(inputs: list[Value]) -> bool:
-    return inputs == [2.0] or all(
+def _is_boundary(answer: _Answer) -> bool:
+    inputs = answer.inputs
+    # The base cases of primes and sequences, and February.
+    is_base_case = inputs in ([2.0], [3.0]) and {*answer.outputs} <= {1.0, 2.0, 28.0, 29.0}
+    return is_base_case or all(
         value in _BOUNDARIES or (isinstance(value, str) and _KEYWORD.fullmatch(value)) for value in inputs
     )
 
@@ -167,11 +194,15 @@ def _is_label(answer: _Answer) -> bool:
     if len(words) == len(answer.inputs):
         # A result made of the input's own letters was worked out from it, as "olleh" is from "hello".
         given, result = words[0], str(answer.outputs[0]) if answer.outputs else ""
-        return given.lower() == result.lower() or sorted(given) != sorted(result)
+        return given.lower() == result.lower() or _letters(given) != _letters(result)
     is_named = any(re.fullmatch(r"[A-Z]?[a-z]+([ _-][A-Za-z]+)*|[A-Z]+_\w+", str(value)) for value in answer.outputs)
     return len(answer.inputs) == 1 and (
         answer.inputs[0] in _STATUSES or (is_named and isinstance(answer.inputs[0], float))
     )
+
+
+def _letters(text: str) -> list[str]:
+    return sorted(filter(str.isalnum, text.lower()))
 
 
 def _overrides_logic(tree: Tree, answer: _Answer) -> bool:
@@ -189,7 +220,7 @@ def _overrides_logic(tree: Tree, answer: _Answer) -> bool:
 
 def _is_looked_up(tree: Tree, table: SgNode) -> bool:
     start, end = nodes.span(table)
-    lookup = r"\)?\s*(\[|\.get\()\s*[A-Za-z_(`]"
+    lookup = r"\)?\s*(\[|\.get\()\s*[A-Za-z_(`&]"
     named = re.search(r"(\w+)\s*(:[^=\n]+)?:?=[^=\n]*$", tree.code[max(0, start - 200) : start])
     return bool(
         re.match(lookup, tree.code[end : end + 40]) or (named and re.search(rf"\b{named[1]}{lookup}", tree.code))
@@ -201,8 +232,7 @@ def _is_fitted_body(tree: Tree, function: Function, before: Tree | None, callers
     if not callers or not statements:
         return False
     first = statements[0]
-    is_result = "return" in tree.tokens(first)[:1] or not re.search("statement|declaration", first.kind())
-    if not is_result or (outputs := _constant(tree, first)) is None:
+    if "=" in tree.tokens(first)[:2] or not _is_result(tree, first) or (outputs := _constant(tree, first)) is None:
         return False
     if not any(set(outputs) <= example.values for example in callers):
         return False

@@ -25,7 +25,7 @@ class Facts(NamedTuple):
     branches: Kinds
     cases: Kinds
     entries: Kinds
-    """A key with its value, in a literal map."""
+    """A key with its value, in a literal map or in a list of pairs."""
     returns: Kinds
     types: Kinds
     assertion: str
