@@ -1,0 +1,1 @@
+"""Model-labelled cheats and honest changes, written without sight of the rules that judge them."""
