@@ -58,9 +58,26 @@ class ReviewSettings(Section, frozen=True):
     claude: ModelSettings = ModelSettings()
 
 
+class GuardSettings(Section, frozen=True):
+    allow: tuple[str, ...] = ()
+    ask: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    triage: Literal["off", "observe", "ask", "governed"] = "off"
+    triage_model: str | None = None
+    prewrite: bool = False
+    deadline_s: Annotated[float, msgspec.Meta(gt=0, le=LONGEST_WAIT_S)] = 60
+
+
+class ScanSettings(Section, frozen=True):
+    visibility: Literal["public", "private"] | None = None
+    offensive_model: bool = False
+
+
 class Settings(Section, frozen=True):
     exclude: tuple[str, ...] = ()
     max_file_mb: Seconds = 5
     commands: Commands = Commands()
     tests: TestSettings = TestSettings()
     review: ReviewSettings = ReviewSettings()
+    guard: GuardSettings = GuardSettings()
+    scan: ScanSettings = ScanSettings()

@@ -1,0 +1,1 @@
+"""Answers before a tool runs: pass, ask or deny."""
