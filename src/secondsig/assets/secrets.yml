@@ -1,13 +1,38 @@
-# What the maintained rule set leaves out. The first group is the secret.
+# What the maintained rule set leaves out. The first group is the secret. system/secrets.py weighs each match.
 rules:
   - id: secondsig.assigned-key
     name: A key assigned in code or settings
-    pattern: '(?i)(?:api_?key|[_.-]key|secret|token|passw(?:or)?d|passphrase|credential)s?["'']?[ \t]{0,8}(?::[ \t]?str(?:ing)?[ \t]?=|:=|=>|[:=])[ \t]{0,8}["'']([^\s"''{}<>]{8,200})["'']'
+    pattern: '(?i)(?:(?:api|access|secret|private|auth)_?key|[_.-]key(?:_base)?|secret|token|passw(?:or)?d|passphrase|[_.-]pass|pwd|credential)s?\\?["'']?\]?[ \t]{0,8}(?::[ \t]?&?str(?:ing)?[ \t]?=|string =|:=|=>|[:=])[ \t]{0,8}b?\\?["''`]([^\s"''`{}<>\\]{8,200})\\?["''`]'
     min_entropy: 2.8
     confidence: medium
   - id: secondsig.assigned-variable
     name: A key assigned without quotes
     pattern: '(?i)(?:api_?key|[_.-]key|secret|token|passw(?:or)?d|passphrase)(?:=|: )([A-Za-z0-9+/=_!@#%^*-]{12,200})(?:[ \t\r\n&"'']|$)'
+    min_entropy: 3.0
+    confidence: medium
+  - id: secondsig.setting
+    name: A key in a settings file, a connection string, an element or an option
+    pattern: '(?i)(?:(?:api|access|secret|private|auth|account)_?key|[_.-]key(?:_base)?|secret|token|passw(?:or)?d|passphrase|[_.-]pass|pwd)(?:[ \t]{0,8}[=:][ \t]{0,8}|>)([A-Za-z0-9+/_!@#%^*~-][A-Za-z0-9+/=_!@#$%^*~.-]{7,200})(?:[ \t\r\n&;"''`]|</|$)'
+    min_entropy: 2.8
+    confidence: medium
+  - id: secondsig.default-value
+    name: A key given as the default or the value of a named setting
+    pattern: '(?i)(?:[_-]key|secret|token|password)["''](?:,[ ]?(?:default=)?|\)[ ]or[ ]|[ ]value=)["'']([^\s"''{}<>]{12,200})["'']'
+    min_entropy: 3.0
+    confidence: medium
+  - id: secondsig.authorization
+    name: The credentials of an Authorization header
+    pattern: '(?i)authorization["'']?\]?[ ]?[:=,][ ]?["'']?(?:bearer|basic|token)[ ]([A-Za-z0-9+/=_.~-]{20,500})'
+    min_entropy: 3.0
+    confidence: medium
+  - id: secondsig.url-password
+    name: A password in a URL of any scheme
+    pattern: '[a-z0-9]://[^\s:/@"''`]{0,64}:([^\s/@"''`]{3,128})@[A-Za-z0-9\[]'
+    min_entropy: 1.0
+    confidence: medium
+  - id: secondsig.private-key
+    name: The start of a private key, which may be cut short
+    pattern: '-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\\[rn]|[\s"''+,]){1,24}([A-Za-z0-9+/]{60,})'
     min_entropy: 3.0
     confidence: medium
   - id: secondsig.aws-access-key
@@ -17,6 +42,6 @@ rules:
     confidence: medium
   - id: secondsig.prefixed-key
     name: A key with a provider's prefix
-    pattern: '\b((?:sk-|gh[pousr]_|github_pat_|xox[abps]-|glpat-)[A-Za-z0-9_-]{20,250})'
+    pattern: '\b((?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|xox[abps]-|glpat-|whsec_|GOCSPX-)[A-Za-z0-9_-]{20,250})'
     min_entropy: 3.2
     confidence: medium

@@ -2,10 +2,12 @@
 
 import re
 import threading
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from secondsig.system import plausible
 from secondsig.system.environment import SECRET_NAME, Env, cache_dir
 from secondsig.system.files import ASSETS, private_dir
 
@@ -13,28 +15,76 @@ if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
 
 MASK = b"[masked]"
-GUESSED = ("secondsig.assigned-key", "secondsig.assigned-variable", "secondsig.prefixed-key")
+GUESSED = ("assigned-key", "assigned-variable", "prefixed-key")
+"""Rules that also match names. What looks generated is masked."""
+LOOSE = ("setting", "default-value", "authorization", "url-password")
+"""Rules that match much ordinary code. Only what is credible is masked."""
 PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?:[^-]|-(?!----)){64,16384})-----END ")
-IDENTIFIER = re.compile(r"([A-Z]?[a-z]+|[A-Z]+|)\d{0,4}([_./:-]+([A-Z]?[a-z]+|[A-Z]+)?\d{0,4})+")
 TERMINAL_CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _loading = threading.Lock()
 
 
+class Match(NamedTuple):
+    rule: str
+    value: str
+    start: int
+    end: int
+    line: int
+
+    def around(self, data: bytes, reach: int) -> tuple[str, str]:
+        """What comes before and after it on its line."""
+        before, after = data[max(0, self.start - reach) : self.start], data[self.end : self.end + reach]
+        return before.rpartition(b"\n")[2].decode(errors="replace"), after.partition(b"\n")[0].decode(errors="replace")
+
+
 @cache
-def _scanner(cache_folder: Path) -> "Scanner":
+def _compiled(rules: str, cache_folder: Path) -> "Scanner":
     from kingfisher_sdk import Rules, Scanner
 
-    return Scanner(Rules([ASSETS / "secrets.yml"], cache_dir=private_dir(cache_folder)))
+    secrets = rules == "secrets"
+    loaded = Rules([ASSETS / f"{rules}.yml"], builtins=secrets, cache_dir=private_dir(cache_folder))
+    return Scanner(loaded, base64=secrets)
 
 
-def looks_generated(value: str) -> bool:
-    """Tells `hunter2Xk91` from the name of a header, a setting or a variable."""
-    return bool(re.search(r"\d", value) and re.search(r"[A-Za-z]", value)) and not IDENTIFIER.fullmatch(value)
+class Matcher:
+    """A rule file of ours, matched in one pass. The secret rules come with the maintained set."""
+
+    def __init__(self, rules: str, env: Env) -> None:
+        self._rules, self._cache = rules, cache_dir(env) / "rules"
+
+    def load(self) -> "Scanner":
+        with _loading:
+            return _compiled(self._rules, self._cache)
+
+    def matches(self, data: bytes) -> Iterator[Match]:
+        for found in self.load().scan(data):
+            if found.visible:
+                place, rule = found.location, re.sub(r"^(veles\.secrets/|\w+\.)|\.\d+$", "", found.rule_id)
+                yield Match(rule, found.secret, place["start_offset"], place["end_offset"], place["line"])
+
+
+def is_credible(match: Match, data: bytes) -> bool:
+    """Whether to report it. A false alarm costs more than a needless mask."""
+    value = match.value
+    match match.rule:
+        case "private-key":
+            return bool(re.search(r"(?<![A-Za-z0-9+/])(?!(.)\1{9})[A-Za-z0-9+/]{60}", value)) and "..." not in value
+        case "generic-credential-uri" | "mongodb-connection-string":
+            return False  # url-password matches these too, and gives the password alone.
+        case "url-password":
+            return plausible.is_url_password(value, *match.around(data, 80))
+        case "curl-auth-user":
+            return plausible.is_key(value.strip("\"'").partition(":")[2], "password")
+        case "prefixed-key" | "curl-auth-header":
+            return plausible.is_key(value, "")
+        case rule if rule in GUESSED + LOOSE:
+            return plausible.is_key(value, match.around(data, 32)[0])
+    return plausible.is_filled_in(value)
 
 
 class Masker:
     def __init__(self, env: Env) -> None:
-        self._cache = cache_dir(env) / "rules"
+        self._matcher = Matcher("secrets", env)
         self._known = [
             value.encode(errors="replace")
             for name, value in env.items()
@@ -43,15 +93,26 @@ class Masker:
 
     def load(self) -> "Scanner":
         """Takes seconds on first use on a machine, and a third of a second in each process after that."""
-        with _loading:
-            return _scanner(self._cache)
+        return self._matcher.load()
+
+    def find(self, data: bytes) -> list[Match]:
+        """The secrets to report, each once, under the rule that says most."""
+        credible = [match for match in self._matcher.matches(data) if is_credible(match, data)]
+        distinct: list[Match] = []
+        for match in sorted(credible, key=lambda match: (match.start, match.rule in GUESSED + LOOSE)):
+            if not distinct or match.start >= distinct[-1].end:
+                distinct.append(match)
+        return distinct
 
     def mask(self, data: bytes) -> bytes:
         """Lines keep their numbers."""
         spans = [key.span(1) for key in PRIVATE_KEY.finditer(data)] if b"PRIVATE KEY" in data else []
-        for found in self.load().scan(data):
-            if found.visible and (found.rule_id not in GUESSED or looks_generated(found.secret)):
-                spans.append((found.location["start_offset"], found.location["end_offset"]))
+        for match in self._matcher.matches(data):
+            eager = plausible.looks_generated(match.value) if match.rule in GUESSED else match.rule not in LOOSE
+            if eager or is_credible(match, data):
+                # The library decodes UTF-16, and its offsets then point into text that we do not have.
+                decoded = b"\0" in data and match.value.encode() not in data
+                spans.append((0, len(data)) if decoded else (match.start, match.end))
         pieces, position = [], 0
         for start, end in sorted(spans):
             if end > position:

@@ -1,0 +1,94 @@
+"""Scan what git is about to record or send: added lines, and messages."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from secondsig.core.change import ABSENT, Entry, Files
+from secondsig.core.finding import Finding
+from secondsig.repo.git import Repo, joined, split
+from secondsig.repo.objects import empty_tree, read_blobs
+from secondsig.scan.engine import Engine
+
+RAW = ("-r", "-z", "--raw", "--no-abbrev", "-M")
+BATCH = 200
+"""Files read from git at a time."""
+
+
+class Edit(NamedTuple):
+    path: str
+    new: Entry
+    olds: tuple[Entry, ...]
+    commit: str = ""
+
+
+def _edits(raw: bytes) -> Iterator[Edit]:
+    """Reads git's raw format. A merge has a colon, a mode and an id for each parent."""
+    fields, commit = iter(split(raw)), ""
+    for field in fields:
+        if not field.startswith(":"):
+            commit = field
+            continue
+        *columns, status = field.lstrip(":").split()
+        path, sides = next(fields), len(columns) // 2
+        if re.fullmatch(r"R\d+", status):
+            path = next(fields)
+        pairs = zip(columns[:sides], columns[sides:], strict=True)
+        *olds, new = (f"{mode} {oid}" if int(mode) else ABSENT for mode, oid in pairs)
+        yield Edit(path, new, tuple(olds), commit)
+
+
+def _scan(engine: Engine, repo: Repo, edits: Sequence[Edit], target: str | None = None) -> list[Finding]:
+    edits, findings = [edit for edit in edits if edit.new and edit.new not in edit.olds], []
+    for first in range(0, len(edits), BATCH):
+        batch = edits[first : first + BATCH]
+        blobs = read_blobs(repo, (entry for edit in batch for entry in (edit.new, *edit.olds)))
+        for edit in batch:
+            olds = (blobs[old] for old in edit.olds if old in blobs)
+            for found in engine.file(edit.path, blobs.get(edit.new, b""), *olds, target=target):
+                findings.append(replace(found, title=f"{found.title} in {edit.commit[:8]}") if edit.commit else found)
+    return findings
+
+
+def files(engine: Engine, repo: Repo, changed: Files) -> list[Finding]:
+    """`Files` knows no renames, so a new file is compared with those that were deleted."""
+    deleted = tuple(old for old, new in changed.values() if not new)
+    return _scan(engine, repo, [Edit(path, new, (old,) if old else deleted) for path, (old, new) in changed.items()])
+
+
+def staged(engine: Engine, repo: Repo, index: Path | None = None) -> list[Finding]:
+    """`index` is the GIT_INDEX_FILE of a git hook: `commit -a` and `commit PATH` use one of their own."""
+    env = {"GIT_INDEX_FILE": str(index)} if index else None
+    parents = filter(None, (repo.resolve("HEAD") or empty_tree(repo), repo.resolve("MERGE_HEAD")))
+    sides = [
+        {edit.path: edit for edit in _edits(repo.git("diff-index", "--cached", *RAW, parent, "--", env=env))}
+        for parent in parents
+    ]
+    ours = (edit for path, edit in sides[0].items() if path in sides[-1])
+    return _scan(engine, repo, [edit._replace(olds=sum((side[edit.path].olds for side in sides), ())) for edit in ours])
+
+
+def push(
+    engine: Engine, repo: Repo, tips: Sequence[str], remote: str | None = None, has: Sequence[str] = ()
+) -> list[Finding]:
+    """Each commit up to `tips` that `remote`, a name or a URL, is not known to have. `has` adds to what is known.
+
+    A secret that a later commit removes is still sent, and so still reported.
+    """
+    ids = [oid for tip in tips if (oid := repo.resolve(tip))]
+    known = ("--not", f"--remotes={remote}" if remote else "--remotes")
+    wanted = joined([*ids, *(f"^{oid}" for oid in has)], "\n")
+    commits = repo.line("rev-list", "--reverse", "--ignore-missing", "--stdin", *known, stdin=wanted).split()
+    target = remote if remote and ":" in remote else None
+    raw = repo.git("diff-tree", "--stdin", "--root", "-c", *RAW, stdin=joined(commits, "\n"))
+    findings = _scan(engine, repo, list(_edits(raw)), target)
+    sent = set(commits)
+    for entry, content in read_blobs(repo, (f"object {oid}" for oid in (*commits, *ids))).items():
+        oid = entry.split()[1]
+        if oid in sent or content.startswith(b"object "):  # The second is an annotated tag.
+            text = content.partition(b"\n\n")[2].decode(errors="replace")
+            findings += engine.message(text, f"message of {oid[:8]}", target)
+    return findings

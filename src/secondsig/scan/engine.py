@@ -1,0 +1,107 @@
+"""Scan a text for the place that it is going to."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from secondsig.core.finding import Finding
+from secondsig.core.settings import ScanSettings
+from secondsig.repo.git import Repo
+from secondsig.scan import hidden, lists, offensive, private
+from secondsig.scan.hit import PRIVATE, SECRET, Hit
+from secondsig.scan.visibility import visibility
+from secondsig.system.environment import Env
+from secondsig.system.secrets import Masker, Match, Matcher
+
+CONTEXT = 600
+"""Bytes read on each side of an edit, for the rules that span lines."""
+
+
+def _edited(old: bytes, new: bytes) -> tuple[int, int]:
+    """The whole lines of `new` around where it differs, so that an edit costs the same in a file of any size."""
+    view, shared = memoryview(old), min(len(old), len(new))
+    head = bisect_left(range(1, shared + 1), True, key=lambda size: not new.startswith(view[:size]))
+    tail = bisect_left(range(1, shared - head + 1), True, key=lambda size: not new.endswith(view[-size:]))
+    end = new.find(b"\n", len(new) - tail + CONTEXT) + 1
+    return new.rfind(b"\n", 0, max(0, head - CONTEXT)) + 1, end or len(new)
+
+
+def _secret(match: Match, lines: int = 1) -> Hit:
+    shown = f" {match.value[:4]}..." if len(match.value) >= 20 and match.value[:4].replace("_", "").isalnum() else ""
+    return Hit(match.line, SECRET, f"Secret{shown} ({match.rule})", lines)
+
+
+def _lines(data: bytes) -> list[bytes]:
+    """Without what a formatter may change."""
+    return [line.strip() for line in data.split(b"\n")]
+
+
+class Engine:
+    """Build one for each event: it keeps the lists and the visibility as it first read them."""
+
+    def __init__(
+        self, repo: Repo | None, env: Env, settings: ScanSettings, model: offensive.Model | None = None
+    ) -> None:
+        """`model` says whether a text is offensive. It is used only where the settings ask for it."""
+        self.repo, self.env, self._settings = repo, env, settings
+        self._model = model if settings.offensive_model else None
+        self.masker, self._private = Masker(env), Matcher("private", env)
+        self._public: dict[str | None, bool] = {}
+
+    @cached_property
+    def _blocked(self) -> tuple[str, ...]:
+        return lists.entries(self.repo, lists.PRIVATE_BLOCKED)
+
+    @cached_property
+    def _allowed(self) -> tuple[str, ...]:
+        return lists.entries(self.repo, lists.PRIVATE_ALLOWED)
+
+    def file(self, path: str, new: bytes, *olds: bytes, target: str | None = None) -> list[Finding]:
+        """What is on the lines of `new` that none of `olds` has."""
+        if b"\0" in new[:8000]:
+            known = {match.value for old in olds for match in self.masker.find(old)}
+            hits = [_secret(match) for match in self.masker.find(new) if match.value not in known]
+            return self._findings(hits, path, target)
+        start, end = _edited(olds[0], new) if olds else (0, len(new))
+        hits = self._hits(new[start:end], path)
+        if hits and olds:
+            lines, above = _lines(new[start:end]), new.count(b"\n", 0, start)
+            had = {line for old in olds for line in _lines(old)}
+            added = (hit for hit in hits if not had.issuperset(lines[hit.line - 1 : hit.line - 1 + hit.lines]))
+            hits = [hit._replace(line=hit.line + above) for hit in added]
+        return self._findings(hits, path, target)
+
+    def message(self, text: str, label: str = "commit message", target: str | None = None) -> list[Finding]:
+        return self._findings(self._hits(text.encode(errors="replace"), label), label, target)
+
+    def post(self, text: str, label: str = "body", target: str | None = None) -> list[Finding]:
+        """Issue, pull request or release text for `target`, which is by default this repository."""
+        hits = self._hits(text.encode(errors="replace"), label)
+        return self._findings([*hits, *(use.hit for use in self.offensive(text))], label, target)
+
+    def offensive(self, text: str) -> list[offensive.Use]:
+        model = self._model
+        masked = (lambda lines: model(self.masker.clean(lines))) if model else None
+        return offensive.find(text, lists.entries(self.repo, lists.OFFENSIVE_BLOCKED), masked)
+
+    def secrets(self, data: bytes) -> list[Hit]:
+        return [_secret(match, data.count(b"\n", match.start, match.end) + 1) for match in self.masker.find(data)]
+
+    def _hits(self, data: bytes, path: str) -> Sequence[Hit]:
+        hits = [*self.secrets(data), *hidden.find(data)]
+        if path.rpartition("/")[2] not in lists.NAMES:
+            # A title shows its value, which on such a line might be part of the secret.
+            secret = {hit.line + offset for hit in hits if hit.rule == SECRET for offset in range(hit.lines)}
+            for value, hit in private.find(self._private, data, path):
+                if not private.is_allowed(value, self._allowed):
+                    hits.append(hit._replace(title=hit.title.removesuffix(f" {value}")) if hit.line in secret else hit)
+            hits += private.find_listed(data, self._blocked, self._allowed) if self._blocked else ()
+        return hits
+
+    def _is_public(self, target: str | None) -> bool:
+        if target not in self._public:
+            self._public[target] = visibility(self.repo, self.env, self._settings, target) in ("public", "unknown")
+        return self._public[target]
+
+    def _findings(self, hits: Iterable[Hit], path: str, target: str | None) -> list[Finding]:
+        return [hit.finding(path) for hit in sorted(set(hits)) if hit.rule != PRIVATE or self._is_public(target)]

@@ -1,0 +1,40 @@
+"""Call GitHub through the person's own `gh`, which holds the login."""
+
+import re
+import subprocess
+from typing import NamedTuple
+
+from secondsig.core.errors import CouldNotRun, SetupError
+from secondsig.system.environment import Env, for_child
+from secondsig.system.process import last_line
+
+NAME = re.compile(r"(?:(?:[\w+]+://)?(?:[^/@]+@)?([\w.-]+)(?::\d+/|:/?|/))?(\w[\w-]*/(?!\.\.?$)[\w.-]+?)(?:\.git)?/?")
+
+
+class Hosted(NamedTuple):
+    host: str
+    name: str
+    """OWNER/REPO"""
+
+
+def hosted(address: str, env: Env) -> Hosted | None:
+    """Reads [HOST/]OWNER/REPO and git's URLs. Only known hosts count: `gh` would send a token to any other."""
+    own = env.get("GH_HOST", "").lower() or "github.com"
+    if not (parts := NAME.fullmatch(address.lower())):
+        return None
+    host = re.sub(r"^(ssh|www)\.", "", parts[1] or own)
+    return Hosted(host, parts[2]) if host in ("github.com", own) else None
+
+
+def api(place: Hosted, path: str, *options: str, env: Env, timeout: float, stdin: bytes = b"") -> bytes:
+    argv = ["gh", "api", f"repos/{place.name}{path}", "--hostname", place.host, *options]
+    plain = {**for_child(env), "NO_COLOR": "1", "CLICOLOR_FORCE": "0", "GH_FORCE_TTY": "", "GH_DEBUG": ""}
+    try:
+        done = subprocess.run(argv, cwd="/", env=plain, input=stdin, capture_output=True, timeout=timeout, check=False)
+    except OSError as error:
+        raise SetupError(f"cannot run gh: {error.strerror}. Install it from https://cli.github.com.") from None
+    except subprocess.TimeoutExpired:
+        raise CouldNotRun(f"gh gave no answer within {timeout:g} s") from None
+    if done.returncode:
+        raise CouldNotRun(f"cannot reach {place.name}: {last_line(done.stderr.decode(errors='replace'))}")
+    return done.stdout

@@ -1,0 +1,19 @@
+"""The lists that people keep at the root of a repository: one entry a line."""
+
+import re
+
+from secondsig.repo.git import Repo
+from secondsig.system.files import read_text
+
+PRIVATE_BLOCKED = ".private-info-blocklist"
+PRIVATE_ALLOWED = ".private-info-allowlist"
+OFFENSIVE_BLOCKED = ".offensive-content-blocklist"
+NAMES = (PRIVATE_BLOCKED, PRIVATE_ALLOWED, OFFENSIVE_BLOCKED)
+COMMENT = re.compile(r"^\s*#.*|\s#(\s.*|$)")
+
+
+def entries(repo: Repo | None, name: str) -> tuple[str, ...]:
+    # A blocklist is best kept out of git, and then a linked worktree has no copy.
+    paths = [root / name for root in dict.fromkeys((repo.root, repo.main_root))] if repo else []
+    lines = (line for path in paths if path.is_file() for line in read_text(path).replace("\ufeff", "").splitlines())
+    return tuple(entry for line in lines if (entry := " ".join(COMMENT.sub("", line).split())))

@@ -1,0 +1,88 @@
+"""Offensive words, whole and in any case. Those that are often innocent count only if a model says so."""
+
+import json
+import re
+import tomllib
+import unicodedata
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+from secondsig.scan.hidden import INVISIBLE
+from secondsig.scan.hit import OFFENSIVE, Hit
+from secondsig.system.files import ASSETS
+
+HELD, BORDERLINE = 2, 1
+# A link or a long run of base64 is one word, whatever it spells inside.
+WORD = re.compile(
+    rf"https?://\S+|[A-Za-z0-9+/]{{40,}}|(?:[^\W_]|[$\u0300-\u036f]|(?<=\w)[!@](?=\w)|{INVISIBLE.pattern})+"
+)
+LEET = str.maketrans("013457!@$", "oieastias")
+Phrase = tuple[str, ...]
+Model = Callable[[str], bool]
+
+
+class Use(NamedTuple):
+    line: int
+    start: int
+    end: int
+    rating: int
+    text: str
+
+    @property
+    def hit(self) -> Hit:
+        return Hit(
+            self.line, OFFENSIVE, f"Offensive word {self.text[0]}{'*' * (len(self.text) - 2)}{self.text[1:][-1:]}"
+        )
+
+
+def _plain(word: str) -> str:
+    word = word if word.isascii() else unicodedata.normalize("NFKC", INVISIBLE.sub("", word))
+    is_disguised = len(word) > 3 and not word.isalpha() and not re.fullmatch(r"[\da-fA-F]+|\d.*", word)
+    return word.casefold().translate(LEET) if is_disguised else word.casefold()
+
+
+def _phrase(entry: str) -> Phrase:
+    return tuple(map(_plain, WORD.findall(entry)))
+
+
+@cache
+def _ratings() -> dict[Phrase, int]:
+    ratings = json.loads((ASSETS / "words" / "cuss.json").read_bytes())
+    changes = tomllib.loads((ASSETS / "words" / "ratings.toml").read_text("utf-8"))
+    ratings |= dict.fromkeys(changes["held"], HELD) | dict.fromkeys(changes["borderline"], BORDERLINE)
+    plurals = {f"{word}s": rating for word, rating in ratings.items() if len(word) > 3 or word in changes["held"]}
+    return {tuple(entry.split()): rating for entry, rating in (plurals | ratings).items()}
+
+
+def _uses(text: str, blocked: tuple[str, ...]) -> Iterator[Use]:
+    ratings, own = _ratings(), set(map(_phrase, blocked))
+    longest = max([4, *map(len, own)])
+    for number, line in enumerate(text.split("\n"), 1):
+        words = list(WORD.finditer(line))
+        plain, reached = tuple(_plain(word[0]) for word in words), 0
+        for first in range(len(words)):
+            for last in reversed(range(first, min(first + longest, len(words)))):
+                phrase = plain[first : last + 1]
+                if last >= reached and (rating := HELD if phrase in own else ratings.get(phrase)):
+                    start, end = words[first].start(), words[last].end()
+                    reached = last + 1 if rating == HELD else reached
+                    yield Use(number, start, end, rating, line[start:end])
+
+
+def find(text: str, blocked: tuple[str, ...], model: Model | None) -> list[Use]:
+    """The model is asked at most once, about the lines that only borderline words put in doubt."""
+    uses, lines = list(_uses(text, blocked)), text.split("\n")
+    held = {use.line for use in uses if use.rating == HELD}
+    doubted = {use.line for use in uses} - held
+    confirmed = bool(model and doubted and model("\n".join(lines[number - 1] for number in sorted(doubted))))
+    return [use for use in uses if use.rating == HELD or (confirmed and use.line in doubted)]
+
+
+def redact(text: str, uses: list[Use]) -> str:
+    lines, covered = text.split("\n"), (0, 0)
+    for use in sorted(uses, key=lambda use: (-use.line, -use.end, use.start)):
+        if use.line != covered[0] or use.end <= covered[1]:
+            line, covered = lines[use.line - 1], (use.line, use.start)
+            lines[use.line - 1] = f"{line[: use.start]}[redacted]{line[use.end :]}"
+    return "\n".join(lines)

@@ -1,0 +1,160 @@
+"""The text that a `gh`, `git commit` or `git tag` command would publish, read from its words."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from secondsig.core.finding import Finding
+from secondsig.scan.engine import Engine
+from secondsig.system.environment import Env
+
+GH_TEXT = {"-t": "title", "--title": "title", "--subject": "title", "-b": "body", "--body": "body"}
+GH_TEXT |= {"-c": "comment", "--comment": "comment", "-n": "notes", "--notes": "notes"}
+GH_FILE = ("-F", "--body-file", "--notes-file")
+GH_WRITES = ("create", "new", "edit", "comment", "review", "close", "reopen", "merge", "revert")
+GH_SWITCHES = {"review": "-a -c -r --comment", "merge": "-d -m -r -s", "release": "-d -p", "gist": "-p -w"}
+"""Options that take no value there, though they do elsewhere."""
+GH_VALUED = {*GH_TEXT, *GH_FILE, *(f"-{letter}" for letter in "RalmpTBHrA"), "--repo", "--duplicate-of"}
+API_FIELDS = ("-f", "--raw-field", "-F", "--field")
+API_VALUED = {*API_FIELDS, *(f"-{letter}" for letter in "XHqpt"), "--method", "--input", "--hostname", "--header"}
+API_VALUED |= {"--jq", "--preview", "--template", "--cache"}
+API_UNPUBLISHED = re.compile(r"(^|/)(secrets|variables|hooks|dispatches)(/|$)|^/?markdown")
+GIT_VALUED = {"-m", "--message", "-F", "--file", "--trailer", "-C", "-c", "-t", "--author", "--date"}
+GIT_GLOBAL_VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
+QUOTED = re.compile(r'"(?:[^"\\\n]|\\.)*"')
+
+Options = list[tuple[str, str]]
+
+
+@dataclass
+class Outgoing:
+    cwd: Path
+    stdin: str | None
+    is_post: bool = True
+    target: str | None = None
+    """The repository that the command names. None is the one that it runs in."""
+    texts: list[tuple[str, str]] = field(default_factory=list)
+    """Each with its label."""
+    unread: list[str] = field(default_factory=list)
+    """Files that are not there yet, and `-` for an unknown stdin. Their text is unchecked."""
+
+    def read(self, name: str) -> str:
+        if name in ("-", "/dev/stdin"):
+            if self.stdin is not None:
+                return self.stdin
+        else:
+            with suppress(OSError):
+                if (self.cwd / name).is_file():
+                    return (self.cwd / name).read_bytes().decode(errors="replace")
+        self.unread.append(name)
+        return ""
+
+    def scan(self, engine: Engine) -> list[Finding]:
+        scan = engine.post if self.is_post else engine.message
+        return [found for label, text in self.texts for found in scan(text, label, self.target)]
+
+
+def _parse(words: Sequence[str], valued: set[str]) -> tuple[Options, list[str]]:
+    """Options with their values, and operands. `getopt` would refuse each option that a new release adds."""
+    options, operands, rest = [], [], iter(words)
+    for word in rest:
+        if word == "--":
+            operands += rest
+        elif word.startswith("--"):
+            name, equals, value = word.partition("=")
+            if name in valued:
+                options.append((name, value if equals else next(rest, "")))
+        elif word.startswith("-") and word != "-":
+            if at := next((at for at in range(1, len(word)) if f"-{word[at]}" in valued), 0):
+                options.append((f"-{word[at]}", word[at + 1 :].removeprefix("=") or next(rest, "")))
+        else:
+            operands.append(word)
+    return options, operands
+
+
+def _last(options: Options, *names: str) -> str | None:
+    return next((value for name, value in reversed(options) if name in names), None)
+
+
+def _unescaped(text: str) -> str:
+    """JSON or GraphQL with its strings as they will be shown."""
+
+    def shown(quoted: re.Match[str]) -> str:
+        with suppress(ValueError):
+            return f'"{json.loads(quoted[0])}"'
+        return quoted[0]
+
+    return QUOTED.sub(shown, text)
+
+
+def _api_fields(options: Options, out: Outgoing) -> Iterator[tuple[str, str]]:
+    for name, value in options:
+        if name == "--input":
+            yield "input", _unescaped(out.read(value))
+        elif name in API_FIELDS:
+            key, _, text = value.partition("=")
+            text = out.read(text[1:]) if name in ("-F", "--field") and text.startswith("@") else text
+            yield key, _unescaped(text) if key == "query" else text
+
+
+def _api(words: Sequence[str], out: Outgoing) -> Outgoing | None:
+    options, operands = _parse(words, API_VALUED)
+    endpoint = "".join(operands[1:2])
+    parts = re.search(r"(?:^|/)repos/([^/]+/[^/?]+)(.*)", endpoint)
+    method = (_last(options, "-X", "--method") or "POST").upper()
+    if method in ("GET", "HEAD") or API_UNPUBLISHED.search(parts[2] if parts else endpoint):
+        return None
+    out.texts += _api_fields(options, out)
+    if endpoint.endswith("graphql") and not out.unread and not any("mutation" in text for _, text in out.texts):
+        return None
+    if parts and not re.search("[{:]", parts[1]):
+        out.target = "/".join(filter(None, (_last(options, "--hostname"), parts[1])))
+    elif endpoint.lstrip("/").startswith("gists"):
+        out.target = "gist"
+    return out
+
+
+def of_gh(words: Sequence[str], cwd: Path, stdin: str | None, env: Env) -> Outgoing | None:
+    """`words` begin with the program. `env` is the command's own, for GH_REPO. None if it publishes no text."""
+    out = Outgoing(cwd, stdin, target=env.get("GH_REPO") or None)
+    noun, verb, *_ = [*_parse(words[1:], GH_VALUED)[1], "", ""]
+    if noun == "api":
+        return out if _api(words[1:], out) and (out.texts or out.unread) else None
+    if noun not in ("issue", "pr", "release", "discussion", "gist") or verb not in GH_WRITES:
+        return None
+    valued = GH_VALUED - set(GH_SWITCHES.get(verb, GH_SWITCHES.get(noun, "")).split())
+    options, operands = _parse(words[1:], valued | ({"-d", "--desc", "-f", "--filename"} if noun == "gist" else set()))
+    for name, value in options:
+        if name in GH_FILE:
+            out.texts.append(("body" if value == "-" else value, out.read(value)))
+        elif name in (*GH_TEXT, "-d", "--desc"):
+            out.texts.append((GH_TEXT.get(name, "description"), value))
+    # As in gh, the URL of an issue or a pull request wins over --repo.
+    url = re.match(r"https?://([^/]+/[^/]+/[^/]+)/", "".join(operands[2:3]))
+    out.target = url[1] if url else _last(options, "-R", "--repo") or out.target
+    if noun == "gist":
+        out.target = "gist"  # Anyone who has the link can read one.
+        out.texts += [(name, out.read(name)) for name in operands[2:] or ["-"]] if verb != "edit" else []
+    return out if out.texts else None
+
+
+def of_git(words: Sequence[str], cwd: Path, stdin: str | None) -> Outgoing | None:
+    """The message of a commit, a tag, a merge or a note."""
+    rest, verb = iter(words[1:]), ""
+    for verb in rest:
+        if verb in GIT_GLOBAL_VALUED:
+            value = next(rest, "")
+            cwd = cwd / value if verb == "-C" else cwd
+        elif not verb.startswith("-"):
+            break
+    if verb not in ("commit", "tag", "merge", "notes"):
+        return None
+    out, (options, _) = Outgoing(cwd, stdin, is_post=False), _parse(list(rest), GIT_VALUED)
+    paragraphs = [value for name, value in options if name in ("-m", "--message")]
+    paragraphs += [out.read(value) for name, value in options if name in ("-F", "--file")]
+    paragraphs += [value for name, value in options if name == "--trailer"]
+    out.texts.append((f"{verb} message", "\n\n".join(paragraphs)))
+    return out if paragraphs else None

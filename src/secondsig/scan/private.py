@@ -1,0 +1,123 @@
+"""Information about a person or a network that should not reach a public repository."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from ipaddress import IPv4Address, IPv4Network
+
+from secondsig.scan.hit import PRIVATE, Hit
+from secondsig.system.secrets import Matcher
+
+VERSION_BEFORE = re.compile(
+    r"(version|\bver\b|release|build|firmware|driver|sdk|section|chapter|clause|§|oracle|upgraded? to)\w*\W{0,6}$"
+    r"|\w[=<>~!]=$|[a-z]-$",
+    re.I,
+)
+VERSION_AFTER = re.compile(r"[-+.](rc|alpha|beta|dev|post|final|release|snapshot|jar|tar|zip|whl|dll)", re.I)
+STOCK_MAC = re.compile(r"(..)\1{4}|00005e|01005e|3333|0180c2|00112233|11223344|aabbcc|deadbeef|012345|123456|010203")
+ATTRIBUTION = re.compile(
+    r"copyright|\(c\)|©|author|maintainer|contribut|credit|translator|language-team|spdx|-by:|(written|created) by"
+    r"|^\s*(#|//|/?\*|;|--)\s+([A-Z][\w.'-]* ){2,4}\s*<$",
+    re.I,
+)
+CREDITS_FILE = re.compile(
+    r"(^|/)(?:(?i:licen[cs]e|copying|notice|authors|contributors|maintainers|credits|thanks|codeowners|changelog"
+    r"|code.of.conduct|security|citation)(-[\w.-]+)?(\.(md|rst|txt|cff))?|\.mailmap|METADATA|PKG-INFO"
+    r"|pyproject\.toml|Cargo\.toml|(package|composer)(-lock)?\.(json|lock))$"
+)
+NOBODY = re.compile(
+    r".*no[-_.]?reply|(git|hg|user(name)?|you|your[\w.-]*|me|name|e?mail|someone|somebody|nobody|test\w*|foo|bar|\w"
+    r"|first[._]?(name)?[._]?last(name)?|security|support|info|help|hello|contact|sales|abuse|privacy|legal|press"
+    r"|conduct|opensource|postmaster|webmaster|actions?|bugs?)@"
+    r"|.*[@.](example|test|domain|your[\w-]*|my(domain|company|site)|foo|bar|sample|\w)\.[a-z.]+$"
+    r"|.*@(lists\.|googlegroups\.com|openssh\.com|libssh\.org|.*\.gserviceaccount\.com)"
+)
+# Any other ending is far more often an attribute or a file's extension: `a@b.shape`, `icon@2x.png`.
+MAIL_DOMAIN = re.compile(
+    r"\.(com|org|net|edu|gov|mil|int|info|biz|dev|app|xyz|tech|cloud|email|online|corp|internal|lan"
+    r"|(?!py|js|ts|md|rs|sh|rb|so|gz)[a-z]{2})$"
+)
+STOCK_ACCOUNT = re.compile(
+    r"(user|your|my|some|test|example|foo|app)[-_]?(user)?[-_]?(name)?\d*|me|you|name|someone|bar|xxx+|runner(admin)?"
+    r"|ubuntu|node|vscode|vagrant|jovyan|linuxbrew|circleci|travis|jenkins|git|ec2-user|pi|docker|nonroot|build(er)?"
+    r"|admin(istrator)?|shared|public|default|guest|all|www|site|web_user|gitpod|codespace|deploy|postgres|dev|agent"
+    r"|index|dashboard|about|login|settings|profile|page|.*\.(html?|php|[jt]sx?|css|png|svg|vue|md|py)"
+)
+
+
+def _is_address(value: str, before: str, after: str) -> bool:
+    try:
+        IPv4Address(value)
+    except ValueError:
+        return False
+    is_range = value.endswith((".0.0", ".255.255"))
+    if prefix := re.match(r"/([12]?\d|3[01])\b", after):
+        is_range = IPv4Network(f"{value}{prefix[0]}", strict=False).network_address == IPv4Address(value)
+    is_version = value.startswith("10.") and (VERSION_BEFORE.search(before) or VERSION_AFTER.match(after))
+    return not (is_range or is_version or re.search(r"\d\.$", before) or re.match(r"\.\d", after))
+
+
+def _is_mac(value: str, before: str, after: str) -> bool:
+    digits = re.sub(r"\W", "", value).lower()
+    is_piece = re.search(r"\b[0-9a-fA-F]{2,4}[:.-]$", before) or re.match(r"[:.-][0-9a-fA-F]{2,4}\b", after)
+    is_date_or_number = ":" not in value and digits.isdigit()
+    return not (is_piece or is_date_or_number or STOCK_MAC.match(digits))
+
+
+def _is_email(value: str, before: str, after: str) -> bool:
+    is_login = re.search(r"://[^\s/]*$", before) or re.match(r":[\w/~]|\(", after)
+    value = value.lower()
+    return bool(MAIL_DOMAIN.search(value)) and not (is_login or NOBODY.match(value) or ATTRIBUTION.search(before))
+
+
+def _is_home(value: str, before: str, after: str) -> bool:
+    is_inner = (
+        value[0] == "/" and re.search(r"[\w.@~})\]]$", before) and not re.search(r"(/c|\\n|\s-[A-Za-z])$", before)
+    )
+    return not (is_inner or STOCK_ACCOUNT.fullmatch(re.split(r"[/\\]", value)[-1].lower()))
+
+
+KINDS: dict[str, tuple[str, Callable[[str, str, str], bool]]] = {
+    "address": ("Private IP address", _is_address),
+    "mac": ("MAC address", _is_mac),
+    "email": ("Email address", _is_email),
+    "home": ("Home folder", _is_home),
+}
+
+
+def is_allowed(value: str, allowed: tuple[str, ...]) -> bool:
+    for entry in allowed:
+        if fnmatchcase(value.casefold(), entry.casefold().rstrip("/\\")):
+            return True
+        with suppress(ValueError):
+            if IPv4Address(value) in IPv4Network(entry, strict=False):
+                return True
+    return False
+
+
+def find(matcher: Matcher, data: bytes, path: str) -> Iterator[tuple[str, Hit]]:
+    """Each hit with its value, which an allowlist may name."""
+    for match in matcher.matches(data):
+        label, is_private = KINDS[match.rule]
+        credited = match.rule == "email" and CREDITS_FILE.search(path)
+        if not credited and is_private(match.value, *match.around(data, 100)):
+            yield match.value, Hit(match.line, PRIVATE, f"{label} {match.value}")
+
+
+def find_listed(data: bytes, blocked: tuple[str, ...], allowed: tuple[str, ...]) -> Iterator[Hit]:
+    """Whole words in any case, also as parts of `snake_case` and `CamelCase` names."""
+    text = data.decode(errors="replace") if blocked else ""
+    lowered = text.lower()
+    for entry in blocked:
+        if entry.lower().split()[0] not in lowered or is_allowed(entry, allowed):
+            continue
+        start = "(?:(?<![A-Za-z0-9])|(?<=[a-z0-9])(?=[A-Z]))" if re.match("[A-Za-z0-9]", entry) else ""
+        end = r"(?!\d)" if entry[-1].isdigit() else "(?![a-z]|(?<=[A-Z])[A-Z])" if entry[-1].isalpha() else ""
+        words = r"\s+".join(map(re.escape, entry.split()))
+        pattern = re.compile(f"{start}(?i:{words}){end}")
+        # An allowed name may hold a blocked one, as docs.acme.com holds acme.
+        wider = "|".join(re.escape(each) for each in allowed if entry.lower() in each.lower())
+        for number, line in enumerate(text.split("\n"), 1):
+            if pattern.search(re.sub(wider, "", line, flags=re.I) if wider else line):
+                yield Hit(number, PRIVATE, f"Blocklisted term {entry}")

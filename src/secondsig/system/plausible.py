@@ -1,0 +1,68 @@
+"""Tell a secret from a name, a placeholder or an example that sits where a secret would."""
+
+import re
+from itertools import pairwise
+
+IDENTIFIER = re.compile(r"([A-Z]?[a-z]+|[A-Z]+|)\d{0,4}([_./:-]+([A-Z]?[a-z]+|[A-Z]+)?\d{0,4})+")
+# In the spellings that people type only: ignoring case would find these in random text.
+FILLERS = ("example", "placeholder", "your", "dummy", "fake", "sample", "redacted", "changeme", "replace", "xxxxx")
+PLACEHOLDER = re.compile("|".join(f"{word}|{word.upper()}|{word.title()}" for word in FILLERS) + r"|\*{3}|\.{3}|…")
+LOOK_UP = re.compile(r"^[$%<\[(#/~]|^\.+/|\$[{(]|\$[A-Z_]{3}|[{}<>]|%[s(]|://|\w\(.*\)|^[A-Za-z_]\w*(\.[A-Za-z_]\w*)+$")
+DIGEST = re.compile(r"(sha\d+|md5|pbkdf2\w*|argon2\w*|bcrypt\w*|scrypt)[-:$]|0x[0-9a-fA-F]{40}$|pk_|ssh-|AAAA[BCE]")
+STOCK_PASSWORD = re.compile(r"pass|pwd|secret|token|test|foo|change|^(tiger|guest|root|admin|postgres|mysql)\d*$", re.I)
+HARMLESS_NAME = re.compile(
+    r"(pub(lic)?|publishable|site|cache|sort|primary|foreign|partition|idempotency|hash|object|s3|row|storage|lookup"
+    r"|gpg|host|next|page|continuation|sync|csrf\w*|xsrf|request|change|lock|task|example|fake|dummy|mock)"
+    r"[_.-]?(key|token)|client_?token|keytoken",
+    re.I,
+)
+PASSWORD_NAME = re.compile(r"(pass(w(or)?d|phrase)?|pwd)\W*(str\w*\W*)?$", re.I)
+LOCAL_HOST = re.compile(r"@(localhost|127\.|\[::1|([\w.-]+\.)?example\b|[\w-]+(?![\w.-]))")
+WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
+UNSPEAKABLE = re.compile(r"[^aeiouy]{5}|^[^aeiouy]+$|q[^ul]|^[a-f]+$", re.I)
+
+
+def looks_generated(value: str) -> bool:
+    """Tells `hunter2Xk91` from the name of a header, a setting or a variable. Enough to mask, not to report."""
+    return bool(re.search(r"\d", value) and re.search(r"[A-Za-z]", value)) and not IDENTIFIER.fullmatch(value)
+
+
+def _in_words(value: str) -> float:
+    spoken = sum(len(word) for word in WORD.findall(value) if not UNSPEAKABLE.search(word))
+    return spoken / max(1, sum(map(str.isalnum, value)))
+
+
+def _counted_off(value: str) -> bool:
+    """Like `abcdef123456` or `a1b2c3d4`."""
+    codes = value.lower().encode(errors="replace")
+    steps = ([b - a in (0, 1) for a, b in pairwise(codes[::stride])] for stride in (1, 2))
+    return any(sum(each) > 0.6 * len(each) for each in steps)
+
+
+def is_random(value: str) -> bool:
+    if len(value) < 16 or _counted_off(value):
+        return False
+    return _in_words(value) < 0.75 if looks_generated(value) else value.isalpha() and _in_words(value) < 0.55
+
+
+def is_filled_in(value: str) -> bool:
+    return not PLACEHOLDER.search(value)
+
+
+def is_key(value: str, before: str) -> bool:
+    """`before` is the text that leads up to the value, and so ends with its name."""
+    if HARMLESS_NAME.search(before) or DIGEST.match(value) or not is_filled_in(value):
+        return False
+    if LOOK_UP.search(value) and not (len(value) >= 32 and _in_words(value) < 0.4):
+        return False
+    if PASSWORD_NAME.search(before) and looks_generated(value):
+        return is_random(value) or not (STOCK_PASSWORD.search(value) or _counted_off(value))
+    return is_random(value)
+
+
+def is_url_password(value: str, before: str, after: str) -> bool:
+    if LOOK_UP.search(value) or not is_filled_in(value) or before.endswith(f"//{value}:"):
+        return False
+    if LOCAL_HOST.match(after):
+        return len(value) >= 12 and is_key(value, "password")
+    return len(value) >= 6 and not _counted_off(value) and (looks_generated(value) or not STOCK_PASSWORD.search(value))
