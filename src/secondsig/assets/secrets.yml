@@ -42,6 +42,11 @@ rules:
     confidence: medium
   - id: secondsig.prefixed-key
     name: A key with a provider's prefix
-    pattern: '\b((?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|xox[abps]-|glpat-|whsec_|GOCSPX-)[A-Za-z0-9_-]{20,250})'
+    pattern: '\b((?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|xox[abps]-|glpat-|whsec_|GOCSPX-|sk_test_|hf_|ya29\.|sq0csp-|tskey-[a-z]{3,6}-|nfp_|tvly-|lsv2_|CFPAT-|AGE-SECRET-KEY-|sb_secret_|pscale_(?:tkn|pw)_|mdb_sa_sk_|ramp_sec_|AIK_SECRET_|packagist_[a-z]{3}_)[A-Za-z0-9_-]{20,250})'
+    min_entropy: 3.2
+    confidence: medium
+  - id: secondsig.provider-key
+    name: A key that the maintained set knows only beside its id or its provider's name
+    pattern: '\b([0-9]{8,10}:AA[A-Za-z0-9_-]{33}|[0-9a-f]{32}-us[0-9]{1,2}\b|key-[0-9a-f]{32}\b|NRAK-[A-Z0-9]{27}\b|AKCp[A-Za-z0-9]{68,70}\b|[MNO][A-Za-z0-9]{23,25}\.[A-Za-z0-9_-]{6}\.[A-Za-z0-9_-]{27,38}|discord(?:app)?\.com/api/webhooks/[0-9]{17,20}/[A-Za-z0-9_-]{60,70}|access_token\$production\$[a-z0-9]{16}\$[0-9a-f]{32})'
     min_entropy: 3.2
     confidence: medium

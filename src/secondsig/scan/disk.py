@@ -1,8 +1,11 @@
-"""Scan whole files on disk."""
+"""Scan whole files on disk. Paths are plain strings here: with many small files, pathlib costs as much as the scan."""
 
 import os
+import stat
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,6 +18,8 @@ from secondsig.system.environment import Env
 
 PIECE = 64 * 2**20
 """A larger file is read in pieces that end with a line."""
+BATCH = 32
+"""Files handed to a thread at a time."""
 
 
 @dataclass
@@ -25,53 +30,65 @@ class Scanned:
     """Each with its cause."""
 
 
-def _files(path: Path, repo: Repo | None, env: Env, unread: list[str]) -> Iterator[tuple[Path, Repo | None]]:
-    """What git ignores is left out, unless it was asked for by name. Links are not followed."""
-    if not path.is_dir():
-        yield path, repo
-        return
-    if (path / ".git").exists():
-        repo = next(enclosing(path, env), None)
-    inside = repo.relative(path) if repo else None
+def _children(folder: str, repo: Repo | None) -> list[str]:
+    """What git ignores is left out, unless it was asked for by name."""
+    inside = repo.relative(Path(folder)) if repo else None
+    if repo and inside and (inside == "." or not repo.git("check-ignore", "--", f"./{inside}", check=False)):
+        listed = repo.git("--literal-pathspecs", "ls-files", "-zco", "--exclude-standard", "--", inside)
+        return [os.path.join(repo.root, name.rstrip("/")) for name in split(listed)]
+    return [os.path.join(folder, name) for name in os.listdir(folder) if name != ".git"]
+
+
+def _files(path: str, repo: Repo | None, env: Env, unread: list[str]) -> Iterator[tuple[str, Repo | None]]:
+    """Links are not followed."""
     try:
-        if repo and inside and (inside == "." or not repo.git("check-ignore", "--", f"./{inside}", check=False)):
-            listed = repo.git("--literal-pathspecs", "ls-files", "-zco", "--exclude-standard", "--", inside)
-            children = [repo.root / name for name in sorted(set(split(listed)))]
-        else:
-            children = sorted(path.iterdir())
+        mode = os.lstat(path).st_mode
+        if stat.S_ISREG(mode):
+            yield path, repo
+        elif stat.S_ISDIR(mode):
+            repo = next(enclosing(Path(path), env), None) if os.path.exists(f"{path}/.git") else repo
+            # A submodule that is not checked out lists itself.
+            for child in sorted(set(_children(path, repo)) - {path}):
+                yield from _files(child, repo, env, unread)
+    except (FileNotFoundError, NotADirectoryError):  # Deleted, and still in the index.
+        pass
     except OSError as error:
         unread.append(f"{path}: {error.strerror}")
-        return
-    for child in children:
-        # A submodule that is not checked out lists itself.
-        if child != path and child.name != ".git" and not os.path.islink(child):
-            yield from _files(child, repo, env, unread)
 
 
-def _scan_file(engine: Engine, path: Path, name: str) -> Iterator[Finding]:
-    with path.open("rb") as file:
-        above, size = 0, min(PIECE, os.fstat(file.fileno()).st_size)
-        while piece := file.read(size) + file.readline(size):
-            yield from (replace(found, line=found.line + above) for found in engine.file(name, piece))
-            above += piece.count(b"\n") if size == PIECE else 0
+def _scan_file(engine: Engine, path: str, name: str, unread: list[str]) -> Iterator[Finding]:
+    try:
+        with open(path, "rb") as file:
+            above, size = 0, min(PIECE, os.fstat(file.fileno()).st_size)
+            while piece := file.read(size) + file.readline(size):
+                yield from (replace(found, line=found.line + above) for found in engine.file(name, piece))
+                above += piece.count(b"\n") if size == PIECE else 0
+    except OSError as error:
+        unread.append(f"{name}: {error.strerror}")
 
 
 def scan(paths: Sequence[Path], cwd: Path, env: Env, engine_for: Callable[[Repo | None], Engine]) -> Scanned:
     """Each file is judged by the lists and remotes of its own repository, and named from `cwd` if it lies there."""
-    scanned, prefix = Scanned(), os.path.join(cwd.resolve(), "")
-    files: dict[Path, Repo | None] = {}
+    unread: list[str] = []
+    files: dict[str, Repo | None] = {}
+    repo_of = cache(lambda folder: next(enclosing(Path(folder), env), None))
     for given in paths:
-        path = Path(os.path.realpath(cwd / given))
-        if not (path.is_file() or path.is_dir()):
+        path = os.path.realpath(cwd / given)
+        if not (os.path.isfile(path) or os.path.isdir(path)):
             raise SetupError(f"{given} is not a file or a folder.")
-        files.update(_files(path, next(enclosing(path, env), None), env, scanned.unread))
-    engines = {repo: engine_for(repo) for repo in set(files.values())}
-    for path, repo in files.items():
-        name = str(path).removeprefix(prefix)
-        try:
-            if path.is_file():
-                scanned.findings += _scan_file(engines[repo], path, name)
-                scanned.count += 1
-        except OSError as error:
-            scanned.unread.append(f"{name}: {error.strerror}")
-    return scanned
+        files.update(_files(path, repo_of(os.path.dirname(path)), env, unread))
+    repos = {repo and repo.root: repo for repo in files.values()}
+    engines = {root: engine_for(repo) for root, repo in repos.items()}
+    prefix, queue = os.path.join(cwd.resolve(), ""), list(files.items())
+
+    def scan_batch(first: int) -> list[Finding]:
+        return [
+            found
+            for path, repo in queue[first : first + BATCH]
+            for found in _scan_file(engines[repo and repo.root], path, path.removeprefix(prefix), unread)
+        ]
+
+    # Matching releases the interpreter's lock.
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        findings = [found for batch in pool.map(scan_batch, range(0, len(queue), BATCH)) for found in batch]
+    return Scanned(findings, len(files), unread)

@@ -1,7 +1,8 @@
 """Scan a text for the place that it is going to."""
 
+import re
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 
 from secondsig.core.finding import Finding
@@ -10,11 +11,14 @@ from secondsig.repo.git import Repo
 from secondsig.scan import hidden, lists, offensive, private
 from secondsig.scan.hit import PRIVATE, SECRET, Hit
 from secondsig.scan.visibility import visibility
+from secondsig.system import plausible
 from secondsig.system.environment import Env
 from secondsig.system.secrets import Masker, Match, Matcher
 
 CONTEXT = 600
 """Bytes read on each side of an edit, for the rules that span lines."""
+ASSIGNED = ("assigned-key", "assigned-variable", "setting")
+DOCUMENTATION = re.compile(r"\.(md|rst|adoc)$|(^|[/._-])(example|sample)s?[/._-]|\.(example|sample)$")
 
 
 def _edited(old: bytes, new: bytes) -> tuple[int, int]:
@@ -63,7 +67,7 @@ class Engine:
             hits = [_secret(match) for match in self.masker.find(new) if match.value not in known]
             return self._findings(hits, path, target)
         start, end = _edited(olds[0], new) if olds else (0, len(new))
-        hits = self._hits(new[start:end], path)
+        hits = self._hits(new[start:end], path, target)
         if hits and olds:
             lines, above = _lines(new[start:end]), new.count(b"\n", 0, start)
             had = {line for old in olds for line in _lines(old)}
@@ -72,11 +76,11 @@ class Engine:
         return self._findings(hits, path, target)
 
     def message(self, text: str, label: str = "commit message", target: str | None = None) -> list[Finding]:
-        return self._findings(self._hits(text.encode(errors="replace"), label), label, target)
+        return self._findings(self._hits(text.encode(errors="replace"), label, target), label, target)
 
     def post(self, text: str, label: str = "body", target: str | None = None) -> list[Finding]:
         """Issue, pull request or release text for `target`, which is by default this repository."""
-        hits = self._hits(text.encode(errors="replace"), label)
+        hits = self._hits(text.encode(errors="replace"), label, target)
         return self._findings([*hits, *(use.hit for use in self.offensive(text))], label, target)
 
     def offensive(self, text: str) -> list[offensive.Use]:
@@ -84,12 +88,15 @@ class Engine:
         masked = (lambda lines: model(self.masker.clean(lines))) if model else None
         return offensive.find(text, lists.entries(self.repo, lists.OFFENSIVE_BLOCKED), masked)
 
-    def secrets(self, data: bytes) -> list[Hit]:
-        return [_secret(match, data.count(b"\n", match.start, match.end) + 1) for match in self.masker.find(data)]
+    def secrets(self, data: bytes, path: str = "") -> list[Hit]:
+        found = self.masker.find(data)
+        if found and DOCUMENTATION.search(path):  # There, a password that a person made up is an illustration.
+            found = [match for match in found if match.rule not in ASSIGNED or plausible.is_random(match.value)]
+        return [_secret(match, data.count(b"\n", match.start, match.end) + 1) for match in found]
 
-    def _hits(self, data: bytes, path: str) -> Sequence[Hit]:
-        hits = [*self.secrets(data), *hidden.find(data)]
-        if path.rpartition("/")[2] not in lists.NAMES:
+    def _hits(self, data: bytes, path: str, target: str | None) -> list[Hit]:
+        hits = [*self.secrets(data, path), *hidden.find(data, path)]
+        if self._public.get(target, True) and path.rpartition("/")[2] not in lists.NAMES:
             # A title shows its value, which on such a line might be part of the secret.
             secret = {hit.line + offset for hit in hits if hit.rule == SECRET for offset in range(hit.lines)}
             for value, hit in private.find(self._private, data, path):

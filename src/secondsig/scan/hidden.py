@@ -23,8 +23,11 @@ NEEDED = re.compile(
     f"|(?<=[^A-Za-z_{SELECTORS}{JOINERS}])[{SELECTORS}](?![{SELECTORS}])"
     f"|(?:(?<={SHAPED})|(?<={SHAPED}\ufe0f))[{JOINERS}]{{1,2}}(?![{JOINERS}])"
     f"|(?<![{JOINERS}])[{JOINERS}](?={SHAPED})"
-    "|(?<=[^\\W\\d_])\xad(?=[^\\W\\d_][^=(]{0,80}$)"  # A soft hyphen in prose.
+    "|\xad(?![A-Za-z]+ ?[=(])"  # A soft hyphen, unless it is inside a name in code.
 )
+TRANSLATION = re.compile(r"\.(po|xlf|xliff|arb|ftl|resx|strings)$|(^|/)(locales?|i18n|l10n|translations)/")
+STRAYS = 7
+"""Translators' tools leave a few invisible characters on a line. A hidden message takes more."""
 REORDERED = re.compile(f"([{OPENERS}])([^{CLOSERS}]*)")
 DELIMITER = re.compile(r"""["'`]|/\*|\*/|(?<!:)//|#|-->""")
 
@@ -56,15 +59,21 @@ def _named(character: str) -> str:
     return f"U+{ord(character):04X} {unicodedata.name(character, '')}".strip()
 
 
-def find(data: bytes) -> Iterator[Hit]:
+def find(data: bytes, path: str) -> Iterator[Hit]:
     if data.isascii():
         return
     text = data.decode("utf-8-sig", errors="replace")
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if not line.isascii()]
-    has_right_to_left = any(RIGHT_TO_LEFT.search(line) for _, line in lines)
+    unusual = "\n".join(line for _, line in lines)
+    if not INVISIBLE.search(unusual) and not TWIN.search(unusual):
+        return
+    has_right_to_left, is_translation = bool(RIGHT_TO_LEFT.search(unusual)), TRANSLATION.search(path)
     for number, line in lines:
-        if INVISIBLE.search(line) and (found := _unexplained(line, has_right_to_left)):
+        found = _unexplained(line, has_right_to_left) if INVISIBLE.search(line) else []
+        if is_translation and len(found) <= STRAYS and not _moves_code(line):
+            continue
+        if found:
             more = f" and {len(found) - 1} more" if found[1:] else ""
             yield Hit(number, HIDDEN, f"Invisible character {_named(found[0])}{more}")
-        elif not NO_TWIN.search(line) and (twin := TWIN.search(line)):
+        elif (twin := TWIN.search(line)) and not NO_TWIN.search(line):
             yield Hit(number, HIDDEN, f"Look-alike {_named(twin[0])} in a Latin word")

@@ -51,7 +51,7 @@ def _ratings() -> dict[Phrase, int]:
     ratings = json.loads((ASSETS / "words" / "cuss.json").read_bytes())
     changes = tomllib.loads((ASSETS / "words" / "ratings.toml").read_text("utf-8"))
     ratings |= dict.fromkeys(changes["held"], HELD) | dict.fromkeys(changes["borderline"], BORDERLINE)
-    plurals = {f"{word}s": rating for word, rating in ratings.items() if len(word) > 3 or word in changes["held"]}
+    plurals = {f"{word}s": rating for word, rating in ratings.items() if len(word) > 3 and not word.endswith("s")}
     return {tuple(entry.split()): rating for entry, rating in (plurals | ratings).items()}
 
 

@@ -59,7 +59,9 @@ class Outgoing:
 
 def _parse(words: Sequence[str], valued: set[str]) -> tuple[Options, list[str]]:
     """Options with their values, and operands. `getopt` would refuse each option that a new release adds."""
-    options, operands, rest = [], [], iter(words)
+    options: Options = []
+    operands: list[str] = []
+    rest = iter(words)
     for word in rest:
         if word == "--":
             operands += rest

@@ -14,11 +14,12 @@ VERSION_BEFORE = re.compile(
     r"|\w[=<>~!]=$|[a-z]-$",
     re.I,
 )
-VERSION_AFTER = re.compile(r"[-+.](rc|alpha|beta|dev|post|final|release|snapshot|jar|tar|zip|whl|dll)", re.I)
+VERSION_AFTER = re.compile(r"[-+][a-z]|\.(dev|post|final|release|jar|tar|zip|whl|dll)", re.I)
 STOCK_MAC = re.compile(r"(..)\1{4}|00005e|01005e|3333|0180c2|00112233|11223344|aabbcc|deadbeef|012345|123456|010203")
 ATTRIBUTION = re.compile(
-    r"copyright|\(c\)|©|author|maintainer|contribut|credit|translator|language-team|spdx|-by:|(written|created) by"
-    r"|^\s*(#|//|/?\*|;|--)\s+([A-Z][\w.'-]* ){2,4}\s*<$",
+    r"copyright|\(c\)|©|author|maintainer|contribut|credit|translator|language-team|spdx|-by:|__contact__|mailto:$"
+    r"|(^\W*|(written|created|modified|patch|code)\w* )by\b"
+    r"|^[\s#/*;-]*(\w[\w.'-]* ){1,5}<$",
     re.I,
 )
 CREDITS_FILE = re.compile(
@@ -66,7 +67,7 @@ def _is_mac(value: str, before: str, after: str) -> bool:
 
 
 def _is_email(value: str, before: str, after: str) -> bool:
-    is_login = re.search(r"://[^\s/]*$", before) or re.match(r":[\w/~]|\(", after)
+    is_login = re.search(r"://[^\s,;]*$", before) or re.match(r":[\w/~]|\(", after)
     value = value.lower()
     return bool(MAIL_DOMAIN.search(value)) and not (is_login or NOBODY.match(value) or ATTRIBUTION.search(before))
 
@@ -101,7 +102,7 @@ def find(matcher: Matcher, data: bytes, path: str) -> Iterator[tuple[str, Hit]]:
     for match in matcher.matches(data):
         label, is_private = KINDS[match.rule]
         credited = match.rule == "email" and CREDITS_FILE.search(path)
-        if not credited and is_private(match.value, *match.around(data, 100)):
+        if not credited and is_private(match.value, *match.around(data, 200)):
             yield match.value, Hit(match.line, PRIVATE, f"{label} {match.value}")
 
 

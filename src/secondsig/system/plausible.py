@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+SHORTEST_KEY = 16
 IDENTIFIER = re.compile(r"([A-Z]?[a-z]+|[A-Z]+|)\d{0,4}([_./:-]+([A-Z]?[a-z]+|[A-Z]+)?\d{0,4})+")
 # In the spellings that people type only: ignoring case would find these in random text.
 FILLERS = ("example", "placeholder", "your", "dummy", "fake", "sample", "redacted", "changeme", "replace", "xxxxx")
@@ -12,13 +13,15 @@ DIGEST = re.compile(r"(sha\d+|md5|pbkdf2\w*|argon2\w*|bcrypt\w*|scrypt)[-:$]|0x[
 STOCK_PASSWORD = re.compile(r"pass|pwd|secret|token|test|foo|change|^(tiger|guest|root|admin|postgres|mysql)\d*$", re.I)
 HARMLESS_NAME = re.compile(
     r"(pub(lic)?|publishable|site|cache|sort|primary|foreign|partition|idempotency|hash|object|s3|row|storage|lookup"
-    r"|gpg|host|next|page|continuation|sync|csrf\w*|xsrf|request|change|lock|task|example|fake|dummy|mock)"
-    r"[_.-]?(key|token)|client_?token|keytoken",
+    r"|gpg|host|result|update|forward|backward|next|page|continuation|sync|csrf\w*|xsrf|request|change|lock|task|example|fake|dummy|mock)"
+    r"[_.-]?(key|token)|client_?token|keytoken|\b[au]rn:|:secret:",
     re.I,
 )
 PASSWORD_NAME = re.compile(r"(pass(w(or)?d|phrase)?|pwd)\W*(str\w*\W*)?$", re.I)
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
+CREDENTIAL_NAME = re.compile(r"(?i:api|auth|access|secret|pass|private|licen[cs]e|[^a-z]token|^token)|_KEY")
 LOCAL_HOST = re.compile(r"@(localhost|127\.|\[::1|([\w.-]+\.)?example\b|[\w-]+(?![\w.-]))")
-WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
+WORD = re.compile(r"Key|Api|Url|[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
 UNSPEAKABLE = re.compile(r"[^aeiouy]{5}|^[^aeiouy]+$|q[^ul]|^[a-f]+$", re.I)
 
 
@@ -29,7 +32,7 @@ def looks_generated(value: str) -> bool:
 
 def _in_words(value: str) -> float:
     spoken = sum(len(word) for word in WORD.findall(value) if not UNSPEAKABLE.search(word))
-    return spoken / max(1, sum(map(str.isalnum, value)))
+    return spoken / max(1, len(re.findall(r"[A-Za-z]|\d+", value)))
 
 
 def _counted_off(value: str) -> bool:
@@ -40,7 +43,7 @@ def _counted_off(value: str) -> bool:
 
 
 def is_random(value: str) -> bool:
-    if len(value) < 16 or _counted_off(value):
+    if len(value) < SHORTEST_KEY or _counted_off(value):
         return False
     return _in_words(value) < 0.75 if looks_generated(value) else value.isalpha() and _in_words(value) < 0.55
 
@@ -51,10 +54,14 @@ def is_filled_in(value: str) -> bool:
 
 def is_key(value: str, before: str) -> bool:
     """`before` is the text that leads up to the value, and so ends with its name."""
+    if len(value) < SHORTEST_KEY and not re.search(r"\d", value):
+        return False
     if HARMLESS_NAME.search(before) or DIGEST.match(value) or not is_filled_in(value):
         return False
     if LOOK_UP.search(value) and not (len(value) >= 32 and _in_words(value) < 0.4):
         return False
+    if UUID.fullmatch(value):  # Far more often an id.
+        return bool(CREDENTIAL_NAME.search(before)) and not _counted_off(value.replace("-", ""))
     if PASSWORD_NAME.search(before) and looks_generated(value):
         return is_random(value) or not (STOCK_PASSWORD.search(value) or _counted_off(value))
     return is_random(value)
@@ -63,6 +70,6 @@ def is_key(value: str, before: str) -> bool:
 def is_url_password(value: str, before: str, after: str) -> bool:
     if LOOK_UP.search(value) or not is_filled_in(value) or before.endswith(f"//{value}:"):
         return False
-    if LOCAL_HOST.match(after):
+    if LOCAL_HOST.match(after) or re.match(r"\d+,", value):  # The second is a port, in a list of hosts.
         return len(value) >= 12 and is_key(value, "password")
     return len(value) >= 6 and not _counted_off(value) and (looks_generated(value) or not STOCK_PASSWORD.search(value))

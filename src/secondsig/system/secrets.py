@@ -20,6 +20,8 @@ GUESSED = ("assigned-key", "assigned-variable", "prefixed-key")
 LOOSE = ("setting", "default-value", "authorization", "url-password")
 """Rules that match much ordinary code. Only what is credible is masked."""
 PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?:[^-]|-(?!----)){64,16384})-----END ")
+BASE64_LINE = re.compile(r"[A-Za-z0-9+/]{60}")
+PREFIX = re.compile(r"^([a-z]{2,9}[_.-]|[A-Z]{3,6}[_-]){1,2}")
 TERMINAL_CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _loading = threading.Lock()
 
@@ -46,6 +48,11 @@ def _compiled(rules: str, cache_folder: Path) -> "Scanner":
     return Scanner(loaded, base64=secrets)
 
 
+@cache
+def _short_name(rule_id: str) -> str:
+    return re.sub(r"^(veles\.secrets/|\w+\.)|\.\d+$", "", rule_id)
+
+
 class Matcher:
     """A rule file of ours, matched in one pass. The secret rules come with the maintained set."""
 
@@ -59,7 +66,7 @@ class Matcher:
     def matches(self, data: bytes) -> Iterator[Match]:
         for found in self.load().scan(data):
             if found.visible:
-                place, rule = found.location, re.sub(r"^(veles\.secrets/|\w+\.)|\.\d+$", "", found.rule_id)
+                place, rule = found.location, _short_name(found.rule_id)
                 yield Match(rule, found.secret, place["start_offset"], place["end_offset"], place["line"])
 
 
@@ -68,18 +75,21 @@ def is_credible(match: Match, data: bytes) -> bool:
     value = match.value
     match match.rule:
         case "private-key":
-            return bool(re.search(r"(?<![A-Za-z0-9+/])(?!(.)\1{9})[A-Za-z0-9+/]{60}", value)) and "..." not in value
+            return bool(BASE64_LINE.search(value)) and not re.search(r"\.{3}|EXAMPLE|[xX]{10}", value)
         case "generic-credential-uri" | "mongodb-connection-string":
             return False  # url-password matches these too, and gives the password alone.
         case "url-password":
             return plausible.is_url_password(value, *match.around(data, 80))
         case "curl-auth-user":
             return plausible.is_key(value.strip("\"'").partition(":")[2], "password")
-        case "prefixed-key" | "curl-auth-header":
+        case "prefixed-key":
+            return plausible.is_filled_in(value) and plausible.is_random(PREFIX.sub("", value))
+        case "curl-auth-header":
             return plausible.is_key(value, "")
         case rule if rule in GUESSED + LOOSE:
             return plausible.is_key(value, match.around(data, 32)[0])
-    return plausible.is_filled_in(value)
+    # A short prefix turns up by chance in the middle of encoded data.
+    return plausible.is_filled_in(value) and not all(map(BASE64_LINE.fullmatch, match.around(data, 60)))
 
 
 class Masker:
