@@ -1,0 +1,74 @@
+"""A stand-in for GitHub's REST API. The real `gh` reaches it through a Unix socket, and so reaches nothing else."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingUnixStreamServer
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+
+class GitHub:
+    def __init__(self, world):
+        assert world.offer("gh"), "these tests need gh: `apt-get install gh`, or see https://cli.github.com"
+        self.private = {}
+        """By OWNER/REPO. Any other repository is not found."""
+        self.items = {"issues": [], "issues/comments": [], "pulls/comments": []}
+        self.requests, self.failing = [], None
+        address, config = world.folder / "gh.sock", world.home / ".config" / "gh" / "config.yml"
+        config.parent.mkdir(parents=True)
+        config.write_text(f'version: "1"\nhttp_unix_socket: {address}\n')
+        world.env |= {"GH_TOKEN": "dummy", "GH_NO_UPDATE_NOTIFIER": "1", "GH_TELEMETRY": "0", "DO_NOT_TRACK": "1"}
+        self._server = ThreadingUnixStreamServer(str(address), Handler)
+        self._server.github = self
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def add(self, listing, body, **fields):
+        number = len(self.items[listing]) + 1
+        key = {"number": number, "id": number + 9000} if listing == "issues" else {"id": number}
+        item = {**key, "body": body, "html_url": f"https://github.com/o/r/{listing}/{number}", **fields}
+        self.items[listing].append(item)
+        return item
+
+    def answer(self, method, url, sent):
+        """The status, the JSON, and the query of the next page."""
+        self.requests.append(f"{method} {url.path}")
+        _, _, owner, name, *rest = url.path.split("/")
+        path, query = "/".join(rest), dict(parse_qsl(url.query))
+        if f"{owner}/{name}" not in self.private or path == self.failing:
+            return 404, {"message": "Not Found"}, None
+        if not path:
+            return 200, {"private": self.private[f"{owner}/{name}"]}, None
+        if path in self.items:
+            items = [item for item in self.items[path] if query.get("state") == "all" or item.get("state") != "closed"]
+            page, size = int(query.get("page", 1)), int(query.get("per_page", 30))
+            following = {**query, "page": page + 1} if page * size < len(items) else None
+            return 200, items[(page - 1) * size : page * size], following
+        listing, _, number = path.rpartition("/")
+        item = self.items[listing][int(number) - 1]
+        item.update(sent)
+        return 200, item, None
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        url, sent = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if self.headers.get("Transfer-Encoding") == "chunked":
+            while size := int(self.rfile.readline(), 16):
+                sent += self.rfile.read(size + 2)[:-2]
+            self.rfile.readline()
+        status, value, following = self.server.github.answer(self.command, url, json.loads(sent or "{}"))
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        if following:
+            self.send_header("Link", f'<https://api.github.com{url.path}?{urlencode(following)}>; rel="next"')
+        self.end_headers()
+        self.wfile.write(json.dumps(value).encode())
+
+    do_PATCH = do_GET
+
+    def log_message(self, *_):
+        pass
