@@ -12,7 +12,8 @@ from secondsig.core.errors import SetupError
 VERBS = (
     *("demo", "init", "doctor", "trust", "uninstall"),
     *("check", "review", "status", "show", "log", "wait", "cancel"),
-    *("reply", "stuck", "settle", "pause"),
+    *("reply", "stuck", "restore", "settle", "pause"),
+    "scan",
 )
 
 

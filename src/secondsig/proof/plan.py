@@ -66,7 +66,7 @@ class Plan:
         self.repo, self.settings, self.change, self.whole = repo, settings, change, whole or not change.files
         self.new = Tree(repo, change.tree)
         self.old = self._with(change.old_entries)
-        self._module_of: Callable[[Toolchain, str], str | None] = cache(self._find_module)
+        self._modules: dict[tuple[str, str], str | None] = {}
 
     def _with(self, entries: dict[str, Entry]) -> Tree:
         return Tree(self.repo, objects.graft(self.repo, self.change.tree, entries)) if entries else self.new
@@ -116,8 +116,11 @@ class Plan:
     def with_old_inline_tests(self, path: str, source: str) -> str:
         return _recombined(path, source, self.sources[path][0]) if path in self.mixed else source
 
-    def _find_module(self, language: Toolchain, path: str) -> str | None:
-        return language.module_of(path, self.new if path in self.new or path not in self.old else self.old)
+    def _module_of(self, language: Toolchain, path: str) -> str | None:
+        key = language.NAME, posixpath.dirname(path)
+        if key not in self._modules:
+            self._modules[key] = language.module_of(path, self.new if path in self.new else self.old)
+        return self._modules[key]
 
     @cached_property
     def _sources_of(self) -> dict[Toolchain, dict[str, list[str]]]:
