@@ -1,0 +1,44 @@
+import json
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+import msgspec
+
+from secondsig.core.errors import SetupError
+from secondsig.guard.judge import judge_command
+from secondsig.guard.place import Place
+from secondsig.repo.git import enclosing
+from secondsig.workspace import settings_file, trust
+
+
+@click.command("explain", context_settings={"ignore_unknown_options": True})
+@click.argument("line", metavar="COMMAND")
+@click.option("--powershell", is_flag=True, help="Read it as PowerShell.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, a line for each command.")
+def command(line: str, powershell: bool, as_json: bool) -> None:
+    """Show what the guard would answer to COMMAND, and by which rule. Nothing is run.
+
+    With `-`, read one JSON string a line from standard input.
+    """
+    repo = next(enclosing(Path.cwd(), os.environ), None)
+    accepted = trust.load(repo) if repo else None
+    settings = accepted.settings if accepted else settings_file.load(None, os.environ)
+    place = Place(Path.cwd(), os.environ, repo, settings.guard)
+    for each in _given() if line == "-" else [line]:
+        found = judge_command(each, place, powershell=powershell)
+        if as_json:
+            click.echo(json.dumps({"decision": found.decision, "rule": found.rule, "reason": found.reason}))
+        else:
+            click.echo(f"{found.decision} ({found.rule}): {found.reason}" if found.rule else found.decision)
+
+
+def _given() -> Iterator[str]:
+    for number, line in enumerate(sys.stdin.buffer, 1):
+        try:
+            if line.strip():
+                yield msgspec.json.decode(line, type=str)
+        except (ValueError, msgspec.DecodeError):
+            raise SetupError(f'line {number} is not a JSON string. Write each command like "git status".') from None

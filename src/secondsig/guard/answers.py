@@ -1,0 +1,15 @@
+"""The guard's words, from assets/rules/reasons.toml."""
+
+from secondsig.core.guard import Judgement
+from secondsig.guard.reading.invocation import shown
+from secondsig.guard.reading.tables import table
+
+PASS = Judgement()
+DISCARDS = Judgement(discards=True)
+
+
+def answer(rule: str, what: object = "", *, discards: bool = False) -> Judgement:
+    """`what` is a path or a program, never a whole command line, which may hold a secret."""
+    decision, reason = table("reasons")[rule]
+    printable = "".join(each if each.isprintable() else "?" for each in shown(str(what)[:300]))
+    return Judgement(decision, rule, reason.format(printable), discards)

@@ -1,0 +1,69 @@
+"""What a program does to the files that it names."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+from secondsig.guard.reading.invocation import PIPE, Invocation, absolute, known, options
+from secondsig.guard.reading.tables import by_program
+
+Kind = Literal["read", "change", "overwrite", "empty", "permit", "move", "delete"]
+"""`change` keeps some of the content, and `permit` sets owner or mode."""
+
+_STREAM = re.compile(r"/dev/(null|zero|u?random|std(in|out|err)|tty|fd/.*|(tcp|udp)/.*)|-?|nul", re.S)
+_ELSEWHERE = re.compile(r"[\w.@-]{2,}:")
+
+
+class Effect(NamedTuple):
+    kind: Kind
+    path: str
+    recursive: bool = False
+
+
+def effects(call: Invocation) -> list[Effect]:
+    silent = call.program in (":", "true") or (not call.words and call.stdin is None)
+    silent |= call.words in (("cat", "/dev/null"), ("echo",), ("echo", ""), ("echo", "-n"), ("echo", "-n", ""))
+    kinds: dict[str, Kind] = {"<": "read", ">>": "change", ">": "empty" if silent else "overwrite"}
+    found = [Effect(kinds[operator], target) for operator, target in call.redirects]
+    for entry in by_program("files", "effect").get(call.program, ()):
+        found += _listed(call, entry)
+    return [each for each in found if not _STREAM.fullmatch(each.path) and not each.path.startswith(PIPE)]
+
+
+def _listed(call: Invocation, entry: dict[str, Any]) -> Iterator[Effect]:
+    def listed(key: str) -> list[str]:
+        return str(entry.get(key, "")).split()
+
+    by_option: dict[str, Kind] = entry.get("options", {})
+    given = options(call.arguments, [*listed("valued"), *listed("instead"), *by_option])
+    if given.has(*listed("unless")) or ("when" in entry and not given.has(*listed("when"))):
+        return
+    recursive = entry.get("recursive", False) or given.has("-r", "-R", "--recursive")
+    for name, value in given.given:
+        if name in by_option:
+            yield Effect(by_option[name], value, recursive)
+    for prefix, kind in entry.get("prefixes", {}).items():
+        marked = (re.match(prefix, word[:4096]) for word in call.arguments)
+        yield from (Effect(kind, match[1]) for match in marked if match)
+    # The first operand of grep, sed or chmod is no file, unless an option has taken its place.
+    operands = given.operands["instead" in entry and not given.has(*listed("instead")) :]
+    if "last" in entry and len(operands) > 1 and not given.has("-t", "--target-directory"):
+        *operands, destination = operands
+        if not _ELSEWHERE.match(destination):
+            yield from _arrivals(operands, destination, entry["last"], call.cwd)
+    if "operands" in entry:
+        local = (path for path in operands if "last" not in entry or not _ELSEWHERE.match(path))
+        yield from (Effect(entry["operands"], path, recursive) for path in local)
+
+
+def _arrivals(sources: list[str], destination: str, kind: Kind, cwd: str) -> Iterator[Effect]:
+    folder = absolute(destination, cwd)
+    if kind == "delete":
+        yield Effect(kind, f"{destination}/*", recursive=True)
+    elif destination == "/dev/null":
+        yield from (Effect("delete", source, recursive=True) for source in sources)
+    elif destination.endswith("/") or (known(folder) and os.path.isdir(folder)):
+        yield from (Effect(kind, f"{destination}/{os.path.basename(source.rstrip('/'))}") for source in sources)
+    else:
+        yield Effect("empty" if sources == ["/dev/null"] else kind, destination)

@@ -1,0 +1,104 @@
+"""Judge an effect on a file by where that file is."""
+
+import os
+
+from secondsig.core.guard import Judgement, strictest
+from secondsig.guard import credentials
+from secondsig.guard.answers import DISCARDS, PASS, answer
+from secondsig.guard.effects import Effect
+from secondsig.guard.loss import Work, disposable, judge_unversioned
+from secondsig.guard.place import Place, Target, locate, within
+from secondsig.guard.protection import Protected
+from secondsig.guard.reading.invocation import known
+from secondsig.guard.reading.tables import pattern
+from secondsig.repo.git import Repo
+
+
+class Files:
+    """For one tool call, so that git and the file system are asked once."""
+
+    def __init__(self, place: Place) -> None:
+        self.place, self.protected = place, Protected(place)
+        self._work: dict[str, Work] = {}
+
+    def work(self, repo: Repo) -> Work:
+        return self._work.setdefault(str(repo.root), Work(repo, self.place))
+
+    def judge(self, effect: Effect, cwd: str, *, remote: bool = False) -> Judgement:
+        itself = locate(effect.path, cwd, follow=False, remote=remote)
+        removes = effect.kind in ("delete", "move")
+        is_link = not removes and not remote and known(itself.base) and os.path.islink(itself.base)
+        target = locate(effect.path, cwd) if is_link else itself
+        if effect.kind == "read":
+            found = (credentials.named_by(each, self.place) for each in {itself, target})
+            return next((answer("reads-credentials", path) for path in found if path), PASS)
+        judgement = self._removal(effect, target, remote) if removes else self._write(effect, target, remote)
+        if remote:
+            return judgement
+        guarded = strictest(*(self.protected.judge(each, recursive=effect.recursive) for each in {itself, target}))
+        return strictest(judgement, guarded) if judgement.rule == "destroys-root" else strictest(guarded, judgement)
+
+    def _vital(self, target: Target, remote: bool) -> bool:
+        """The root, a home, a system folder, the repository or its history."""
+        place, base = self.place, target.base
+        if not target.whole:
+            return not remote and known(target.glob) and target.covers(f"{place.project}/.git")
+        if pattern("files", "vital").fullmatch(base):
+            return not (base.endswith("/.git") and place.is_scratch(target))
+        return not remote and (within(place.home, base) or (bool(place.repo) and within(place.project, base)))
+
+    def _removal(self, effect: Effect, target: Target, remote: bool) -> Judgement:
+        place = self.place
+        if not known(target.base):
+            name = os.path.basename(target.glob)
+            named_file = not effect.recursive and known(name) and name.strip("*.")
+            if effect.kind == "move" or named_file or disposable(name):
+                return DISCARDS
+            return answer("unknown-target", discards=True)
+        if effect.recursive and self._vital(target, remote) and not (effect.kind == "move" and target.glob):
+            return answer("destroys-root", target, discards=True)
+        if "/.git/" in target.path and not place.is_scratch(target):
+            return PASS if target.path.endswith(".lock") else answer("git-internals", target)
+        if not remote and place.in_project(target.base):
+            return PASS if effect.kind == "move" else self._loss(target, effect.recursive)
+        if place.is_scratch(target) or (remote and disposable(target.path)):
+            return PASS
+        if effect.kind == "move":
+            return self._write(Effect("overwrite", effect.path), target, remote, moved=True)
+        return answer("deletes-outside", target)
+
+    def _loss(self, target: Target, recursive: bool) -> Judgement:
+        if not os.path.lexists(target.base):
+            return DISCARDS
+        if self.place.repo is None:
+            return judge_unversioned(target, recursive=recursive)
+        work = self.work(self.place.repo)
+        return work.judge(work.under([target], lambda _: True))
+
+    def _write(self, effect: Effect, target: Target, remote: bool, *, moved: bool = False) -> Judgement:
+        place, base = self.place, target.base
+        if not known(base):
+            return PASS
+        if pattern("files", "device").match(target.path):
+            return answer("raw-device", target)
+        inside = not remote and place.in_project(base)
+        if effect.kind == "permit" and effect.recursive and not inside and self._vital(target, remote):
+            return answer("destroys-root", target)
+        replaces = effect.kind in ("overwrite", "empty")
+        exists = replaces and not moved and not remote and not target.glob and os.path.isfile(base)
+        if inside:
+            if "/.git/" in base and replaces and not base.endswith(("MSG", "/exclude")):
+                return answer("git-internals", target)
+            if exists and credentials.holds_credentials(base, place):
+                return answer("replaces-credentials", target, discards=True)
+            return PASS if not exists else self._loss(target, False) if effect.kind == "empty" else DISCARDS
+        if place.is_scratch(target):
+            return PASS
+        at_home = within(base, place.home)
+        if not at_home and pattern("files", "system").match(target.path):
+            return answer("changes-system", target)
+        if effect.kind != "permit" and credentials.holds_credentials(target.path, place):
+            return answer("replaces-credentials", target)
+        if effect.kind == "empty" or exists or (replaces and pattern("files", "profile").search(base)):
+            return answer("overwrites-outside", target)
+        return PASS

@@ -1,0 +1,164 @@
+"""git, judged by what the call would lose."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from secondsig.core.guard import Judgement, strictest
+from secondsig.guard.answers import DISCARDS, PASS, answer
+from secondsig.guard.effects import Effect
+from secondsig.guard.files import Files
+from secondsig.guard.loss import IGNORED, UNTRACKED, Uncommitted, Work
+from secondsig.guard.place import Target, locate
+from secondsig.guard.reading.git import GitCall
+from secondsig.guard.reading.invocation import Options, known, options
+from secondsig.repo.git import enclosing
+
+_VALUED = {
+    "push": ("-o", "--push-option", "--repo"),
+    "checkout": ("-b", "-B", "--orphan"),
+    "switch": ("-c", "-C"),
+    "restore": ("-s", "--source"),
+    "clean": ("-e", "--exclude"),
+    "stash": ("-m", "--message"),
+}
+_FORCE = ("-f", "--force")
+
+
+def judge_git(git: GitCall, files: Files, *, remote: bool, stashed: bool) -> Judgement:
+    """`stashed`: the same command line has made a stash, which git cannot tell us of yet."""
+    given = options(git.arguments, _VALUED.get(git.subcommand, ()))
+    if given.has("--help", "-h") or (git.subcommand in ("push", "clean", "rm") and given.has("-n", "--dry-run")):
+        return PASS
+    if git.subcommand == "push":
+        return _push(git, given)
+    if git.subcommand in ("show", "cat-file", "add"):
+        paths = (word.rpartition(":")[2] for word in given.operands if ":" in word or given.has(*_FORCE))
+        return strictest(*(files.judge(Effect("read", path), git.cwd) for path in paths))
+    if git.subcommand == "mv":
+        return strictest(*(files.judge(Effect("move", path, True), git.cwd) for path in given.operands))
+    check = _check(git, given, stashed)
+    if check is None:
+        return DISCARDS if git.subcommand in ("stash", "rm") or "--abort" in git.arguments else PASS
+    folder = git.cwd
+    if git.subcommand == "worktree":
+        folder = locate(given.operands[-1], folder).path
+    if remote or not known(folder):
+        return answer("unknown-target", discards=True)
+    repo = next(enclosing(Path(locate(folder, "/").base), files.place.env), None)
+    if repo is None or files.place.is_scratch(Target(str(repo.root))):
+        return PASS
+    if git.subcommand == "worktree" and str(repo.root) != folder:
+        return PASS
+    return check(_Losses(files.work(repo), files, folder))
+
+
+def _push(git: GitCall, given: Options) -> Judgement:
+    configured = [value for key, value in git.config.items() if key.endswith(".push")]
+    refs = [*given.operands, *configured]
+    mirrors = any(key.endswith(".mirror") for key in git.config)
+    if given.has(*_FORCE, "--force-with-lease", "--mirror") or mirrors or any(ref[:1] == "+" for ref in refs):
+        return answer("force-push")
+    if given.has("-d", "--delete", "--prune") or any(ref[:1] == ":" and ref[1:] for ref in refs):
+        return answer("deletes-remote-ref")
+    return PASS
+
+
+def _tracked(state: str) -> bool:
+    return state not in (UNTRACKED, IGNORED)
+
+
+def _unstaged(state: str) -> bool:
+    return _tracked(state) and state[1] != " "
+
+
+class _Losses:
+    def __init__(self, work: Work, files: Files, cwd: str) -> None:
+        self.work, self.files, self.cwd = work, files, cwd
+
+    def _selected(self, pathspecs: Sequence[str], states: Callable[[str], bool]) -> list[Uncommitted]:
+        """No pathspec, or one with magic, stands for everything. git's `*` also matches slashes."""
+        root = str(self.work.repo.root)
+        specs = [root if spec[:1] == ":" or not known(spec[:1]) else spec for spec in pathspecs or [root]]
+        targets = [locate(spec, self.cwd, follow=False) for spec in specs]
+        return self.work.under([Target(base, glob and f"**/{glob}") for base, glob in targets], states)
+
+    def _ours(self, files: Sequence[Uncommitted]) -> Judgement:
+        targets = (Target(f"{self.work.repo.root}/{file.path}") for file in files if not _tracked(file.state))
+        return strictest(*(self.files.protected.judge(target, recursive=True) for target in targets))
+
+    def discard(self, pathspecs: Sequence[str], states: Callable[[str], bool], *, sweeping: bool = False) -> Judgement:
+        selected = self._selected(pathspecs, states)
+        return strictest(self._ours(selected), self.work.judge(selected, sweeping=sweeping))
+
+    def remove(self, pathspecs: Sequence[str], *, forced: bool) -> Judgement:
+        ours = (self.files.protected.judge(locate(spec, self.cwd), recursive=True) for spec in pathspecs)
+        return strictest(*ours, self.discard(pathspecs, _tracked) if forced else DISCARDS)
+
+    def hide(self) -> Judgement:
+        return strictest(self._ours(self._selected((), IGNORED.__eq__)), DISCARDS)
+
+    def checkout(self, git: GitCall, given: Options) -> Judgement:
+        """Without `--`, the first operand is a revision unless it names a file."""
+        words = given.operands
+        if "--" in git.arguments:
+            paths: Sequence[str] = git.arguments[git.arguments.index("--") + 1 :]
+        else:
+            first = locate(words[0], self.cwd) if words else None
+            is_file = (
+                first and known(first.base) and ("*" in first.glob or os.path.lexists(first.path.replace("\0", "")))
+            )
+            paths = words if is_file or (first and not known(first.base)) else words[1:]
+        if paths:
+            return self.discard(paths, _tracked if len(words) > len(paths) else _unstaged)
+        return self.discard((), _tracked) if given.has(*_FORCE) else PASS
+
+    def commits(self, tip: str, branch: str, *kept: str) -> Judgement:
+        """Those of `tip` that no other branch, tag or remote holds."""
+        if not known(tip + "".join(kept)):
+            return answer("loses-commits", "some")
+        others = ("--not", *kept, f"--exclude={branch}", "--branches", "--tags", "--remotes", "--")
+        count = self.work.git("rev-list", "--count", tip, *others).strip().decode()
+        return answer("loses-commits", count) if count.strip("0") else PASS
+
+    def reset(self, revisions: Sequence[str]) -> Judgement:
+        files = self.discard((), _tracked)
+        if not revisions or revisions[0] == "HEAD":
+            return files
+        branch = os.fsdecode(self.work.git("branch", "--show-current")).strip()
+        return strictest(files, self.commits("HEAD", branch, revisions[0]))
+
+    def stashes(self, stashed: bool) -> Judgement:
+        if stashed:
+            return self.discard((), _tracked)
+        return answer("loses-stash") if self.work.git("rev-parse", "-q", "--verify", "refs/stash") else PASS
+
+
+def _check(git: GitCall, given: Options, stashed: bool) -> Callable[[_Losses], Judgement] | None:
+    """None where nothing can be lost, so that an ordinary call never starts git."""
+    operands, forced = given.operands, given.has(*_FORCE)
+    action = next(iter(operands), "")
+    match git.subcommand:
+        case "reset" if given.has("--hard"):
+            return lambda losses: losses.reset(operands)
+        case "checkout" if forced or not given.has("-b", "-B", "--orphan"):
+            return lambda losses: losses.checkout(git, given)
+        case "restore" if given.has("-W", "--worktree") or not given.has("-S", "--staged"):
+            states = _tracked if given.has("-S", "--staged", "-s", "--source") else _unstaged
+            return lambda losses: losses.discard(operands, states)
+        case "switch" | "checkout-index" | "read-tree" if forced or given.has("--discard-changes", "--reset"):
+            return lambda losses: losses.discard((), _tracked)
+        case "clean":
+            swept = [IGNORED] if given.has("-X") else [UNTRACKED, IGNORED] if given.has("-x") else [UNTRACKED]
+            return lambda losses: losses.discard(operands or ["."], swept.__contains__, sweeping=True)
+        case "rm" if not given.has("--cached"):
+            return lambda losses: losses.remove(operands, forced=forced)
+        case "stash" if action in ("drop", "clear"):
+            return lambda losses: losses.stashes(stashed)
+        case "stash" if given.has("-a", "--all"):
+            return _Losses.hide
+        case "worktree" if action == "remove" and forced:
+            return lambda losses: losses.discard((), IGNORED.__ne__)
+        case "branch" if given.has("-D") or (forced and given.has("-d", "--delete")):
+            return lambda losses: strictest(*(losses.commits(f"refs/heads/{name}", name) for name in operands[:50]))
+    return None

@@ -1,0 +1,140 @@
+"""One answer for a whole tool call: the strictest of those for its parts."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import msgspec
+
+from secondsig.core.guard import Judgement, strictest
+from secondsig.guard import credentials, protection, rules
+from secondsig.guard.answers import PASS, answer
+from secondsig.guard.effects import Effect, effects
+from secondsig.guard.files import Files
+from secondsig.guard.git_rules import judge_git
+from secondsig.guard.place import Place, locate
+from secondsig.guard.reading.git import GitCall, git_call
+from secondsig.guard.reading.invocation import (
+    ENVIRONMENT,
+    FETCHED,
+    FORK_BOMB,
+    LOCAL,
+    MARKS,
+    TOO_LARGE,
+    UNREADABLE,
+    Invocation,
+    known,
+)
+from secondsig.guard.reading.reader import invocations
+from secondsig.guard.reading.tables import names, pattern
+from secondsig.repo.git import GitError
+
+MOST_PATHS = 2000
+
+
+def judge_command(
+    command: str, place: Place, *, powershell: bool = False, parsed: Sequence[Invocation] | None = None
+) -> Judgement:
+    """`parsed` is what `invocations` gave for this command, where the caller has read it already."""
+    calls = invocations(command, place.cwd, place.env, powershell=powershell) if parsed is None else parsed
+    return strictest(*map(_Judge(place).call, calls))
+
+
+def judge_file(path: str, place: Place, *, writing: bool) -> Judgement:
+    return Files(place).judge(Effect("change" if writing else "read", path), os.fspath(place.cwd))
+
+
+class _Judge:
+    def __init__(self, place: Place) -> None:
+        self.place, self.files = place, Files(place)
+        self.stashed, self.paths = False, 0
+
+    def call(self, call: Invocation) -> Judgement:
+        settings = self.place.settings
+        try:
+            found = [each for each in self._findings(call) if each is not PASS]
+        except GitError:
+            found = [answer("git-failed", discards=True)]
+        if settings.allow and self._allowed(call):
+            firm = [each for each in found if each.rule in names("protection", "rules")]
+            found = [*firm, Judgement(discards=any(each.discards for each in found))]
+        for rule, patterns in (("project-deny", settings.deny), ("project-ask", settings.ask)):
+            if matched := rules.listed(call, patterns):
+                found.append(answer(rule, matched))
+        return strictest(*found) if found else PASS
+
+    def _allowed(self, call: Invocation | None) -> bool:
+        return call is not None and (bool(rules.listed(call, self.place.settings.allow)) or self._allowed(call.wrapper))
+
+    def _findings(self, call: Invocation) -> Iterator[Judgement]:
+        git = git_call(call)
+        yield protection.judge_invocation(call, git)
+        yield from self._effects(call)
+        if git:
+            yield from self._git(call, git)
+        elif call.words and (not known(call.program) or FETCHED in call.words[0] or call.program == FORK_BOMB):
+            yield _opaque(call)
+        elif call.words:
+            yield rules.judge_words(call)
+            if call.program in names("programs", "senders") and ENVIRONMENT in f"{call.stdin}{''.join(call.words)}":
+                yield answer("sends-environment", call.program)
+            if not rules.is_known(call.program):
+                yield Judgement(unknown=(str(call),))
+
+    def _effects(self, call: Invocation) -> Iterator[Judgement]:
+        found = effects(call)
+        self.paths += len(found)
+        if found and self.paths > MOST_PATHS:
+            yield answer("too-large")
+            return
+        if call.program in ("cp", "mv") and found and self._is_credential(found[0].path, call):
+            # A copy under a credential's name is as well guarded as the original.
+            found = [effect for effect in found if effect.kind != "read"]
+        for effect in found:
+            yield self.files.judge(effect, call.cwd, remote=call.remote)
+            is_profile = effect.kind != "read" and pattern("files", "profile").search(effect.path)
+            if is_profile and protection.SWITCH in f"{call.stdin} {call}":
+                yield answer("off-switch")
+
+    def _is_credential(self, path: str, call: Invocation) -> bool:
+        target = locate(path, call.cwd)
+        return self.place.in_project(target.base) and credentials.holds_credentials(target.path, self.place)
+
+    def _git(self, call: Invocation, git: GitCall) -> Iterator[Judgement]:
+        yield judge_git(git, self.files, remote=call.remote, stashed=self.stashed)
+        yield rules.judge_words(replace(call, words=("git", git.subcommand, *git.arguments)))
+        self.stashed |= git.subcommand == "stash" and not {"list", "show", "drop", "clear"} & set(git.arguments)
+        if not known(git.subcommand):
+            yield _opaque(call)
+        elif git.subcommand and git.subcommand[0] != "!" and git.subcommand not in names("programs", "git"):
+            yield from self._git_alias(call, git)
+
+    def _git_alias(self, call: Invocation, git: GitCall) -> Iterator[Judgement]:
+        key, repo = f"alias.{git.subcommand[:100]}", self.place.repo
+        self.paths += 100
+        fresh = repo and key not in git.config and self.paths <= MOST_PATHS
+        alias = os.fsdecode(self.files.work(repo).git("config", "--get", key)).strip() if repo and fresh else ""
+        if not alias:
+            yield Judgement(unknown=(str(call),))
+        elif alias.startswith("!"):
+            yield from map(self.call, invocations(" ".join([alias[1:], *git.arguments]), git.cwd, self.place.env))
+        else:
+            yield self.call(replace(call, words=("git", "-c", f"{key}={alias}", *call.arguments)))
+
+
+def _opaque(call: Invocation) -> Judgement:
+    """A command whose program is not known until it runs."""
+    first = call.words[0]
+    if first == FORK_BOMB:
+        return answer("fork-bomb")
+    if FETCHED in first:
+        return answer("runs-download")
+    if first == TOO_LARGE:
+        return answer("too-large", discards=True)
+    if first == LOCAL and not call.arguments:
+        return PASS
+    text = call.stdin or "" if first == UNREADABLE else str(call)
+    hidden = not MARKS.sub("", "".join(call.words)).strip()
+    doubtful = hidden or pattern("commands", "doubtful").search(text)
+    judgement = answer("not-understood", discards=True) if doubtful else PASS
+    return msgspec.structs.replace(judgement, unknown=(text[:2000],))

@@ -1,0 +1,117 @@
+"""Where a call is made, and where its paths lead."""
+
+import os
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from secondsig.core.settings import GuardSettings
+from secondsig.guard.reading.invocation import MARKS, UNKNOWN, absolute, known, shown
+from secondsig.repo.git import Repo
+from secondsig.system import environment
+from secondsig.system.environment import Env
+
+_WILD = re.compile("[*?[\0]")
+_EVERYTHING = ("", "*", "**", "**/*", "*/*", ".*", ".[!.]*", ".??*")
+_TEMP = ("/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/var/folders", "/private/var/folders", "/dev/shm")
+LONGEST_PATH = 4096
+
+
+def within(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(f"{folder.rstrip('/')}/")
+
+
+class Target(NamedTuple):
+    """A path, as far as it is literal, and the glob below that. `base` is UNKNOWN where not even the start is known."""
+
+    base: str
+    glob: str = ""
+
+    @property
+    def whole(self) -> bool:
+        """`base` itself, or all that is in it."""
+        return self.glob in _EVERYTHING
+
+    @property
+    def path(self) -> str:
+        return os.path.join(self.base, self.glob) if self.glob else self.base
+
+    def covers(self, path: str) -> bool:
+        """Whether the path is this one or lies below it."""
+        if not self.glob or not within(path, self.base):
+            return within(path, self.base)
+        below, glob = path[len(self.base) :].lstrip("/"), MARKS.sub("*", self.glob)
+        if "**" in glob:
+            return fnmatchcase(f"/{below}/", f"*/{glob.replace('**/', '')}/*") or fnmatchcase(below, glob)
+        names, patterns = below.split("/"), glob.split("/")
+        return len(names) >= len(patterns) and all(
+            fnmatchcase(name, pattern) and (name[:1] != "." or pattern[:1] == "." or not known(self.glob))
+            for name, pattern in zip(names, patterns, strict=False)
+        )
+
+    def __str__(self) -> str:
+        return shown(self.path)[:200]
+
+
+def locate(word: str, cwd: str, *, follow: bool = True, remote: bool = False) -> Target:
+    """Symlinks and `..` resolved. Without `follow`, a symlink at the very end is itself the target."""
+    path = absolute(word, cwd)[:LONGEST_PATH].encode(errors="replace").decode()
+    if path.startswith(UNKNOWN):
+        return Target(UNKNOWN, path.partition("/")[2].rstrip("/"))
+    wild = _WILD.search(path)
+    if wild and (remote or not known(path) or not os.path.lexists(path)):
+        cut = path.rfind("/", 0, wild.start()) + 1
+        glob = os.path.normpath(path[cut:])
+        if glob.startswith(".."):
+            return (
+                locate(path[:cut] + glob, cwd, remote=remote)
+                if glob.split("/")[0] == ".."
+                else Target(path[:cut], glob)
+            )
+        return Target(locate(path[:cut], cwd, remote=remote).base, glob)
+    folder, name = os.path.split(path)
+    if remote or path.startswith(("/dev/", "/proc/")):
+        return Target("/" + os.path.normpath(path).lstrip("/"))
+    if follow or name in ("", ".", ".."):
+        return Target(os.path.realpath(path))
+    return Target(os.path.join(os.path.realpath(folder), name))
+
+
+@dataclass(frozen=True)
+class Place:
+    cwd: Path
+    env: Env
+    repo: Repo | None = None
+    settings: GuardSettings = field(default_factory=GuardSettings)
+    own_edits: Callable[[], Collection[str]] = frozenset
+    """Paths in the repository whose uncommitted content is all this agent's own. Asked only before a loss."""
+
+    @cached_property
+    def home(self) -> str:
+        return os.path.realpath(environment.home(self.env))
+
+    @cached_property
+    def project(self) -> str:
+        """The repository, or else the working folder. UNKNOWN where that is the home or above it."""
+        root = str(self.repo.root) if self.repo else os.path.realpath(self.cwd)
+        return UNKNOWN if within(self.home, root) else root
+
+    def in_project(self, path: str) -> bool:
+        return known(self.project) and within(path, self.project)
+
+    def is_scratch(self, target: Target) -> bool:
+        """Inside a temp or cache folder, but not all of one, nor beside a project or home that is kept there."""
+        if within(target.base, f"{self.home}/.cache"):
+            return True
+        for temp in (*_TEMP, self.env.get("TMPDIR", "").rstrip("/")):
+            if temp and within(target.base, temp):
+                if target.base == temp:
+                    return not target.whole and not target.covers(self.project)
+                top = f"{temp}/{target.base[len(temp) + 1 :].partition('/')[0]}"
+                if not within(self.project, top) and not within(self.home, top):
+                    return True
+        return False

@@ -1,0 +1,155 @@
+"""Keeps an agent from switching secondsig off. No setting lifts these rules."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+import secondsig
+from secondsig.core.guard import Judgement
+from secondsig.guard.answers import PASS, answer
+from secondsig.guard.place import Place, Target, within
+from secondsig.guard.reading.git import GitCall
+from secondsig.guard.reading.invocation import UNKNOWN, Invocation, known, options
+from secondsig.guard.reading.tables import names, pattern, table
+from secondsig.hosts.claude_code import AGENT_COMMANDS, SLASH_COMMANDS
+from secondsig.system.environment import cache_dir, config_dir, state_dir
+
+PACKAGE = os.path.dirname(os.path.realpath(secondsig.__file__))
+SWITCH = "SECONDSIG_DISABLE"
+_COMMAND_FILES = [f".claude/commands/{name}.md" for name in (*SLASH_COMMANDS, *AGENT_COMMANDS)]
+_HOOKS_PATH = re.compile(r"(?im)^\s*hookspath\s*=\s*\"?([^\"\n]+)")
+_COMMIT_VALUED = ("-m", "-F", "-C", "-c", "-t", "-S", "-u", "--message", "--file", "--author", "--date", "--trailer")
+_HOOKED = ("commit", "push", "merge", "pull", "rebase", "am", "cherry-pick", "revert")
+
+
+class Protected:
+    """The files and folders that hold secondsig in place."""
+
+    def __init__(self, place: Place) -> None:
+        self.place = place
+
+    @cached_property
+    def paths(self) -> list[str]:
+        place, repo, env = self.place, self.place.repo, self.place.env
+        roots = {place.project, str(place.cwd), str(repo.main_root) if repo else UNKNOWN}
+        hosts = [*names("protection", "hosts"), *_COMMAND_FILES]
+        found = [
+            f"{root}/{name}" for root in filter(known, roots) for name in (*names("protection", "project"), *hosts)
+        ]
+        found += [f"{place.home}/{name}" for name in (*names("protection", "home"), *hosts)]
+        for variable, folder in table("protection")["moved"].items():
+            if env.get(variable):
+                found += [f"{env[variable]}/{name.removeprefix(folder)}" for name in hosts if name.startswith(folder)]
+        found += [*names("protection", "system"), f"/tmp/secondsig-{os.getuid()}"]
+        found += [str(folder(env)) for folder in (config_dir, state_dir, cache_dir)]
+        # A checkout of secondsig itself, installed as editable, is the agent's to work on.
+        if "site-packages" in PACKAGE or not place.in_project(PACKAGE):
+            found.append(PACKAGE)
+        if repo:
+            found += [f"{repo.common_dir}/{name}" for name in ("secondsig", "hooks", "config")]
+            found += [f"{repo.git_dir}/config.worktree", *self._hook_folders(repo.common_dir)]
+        return found
+
+    def _hook_folders(self, git_dir: Path) -> Iterator[str]:
+        for config in (f"{git_dir}/config", f"{self.place.home}/.gitconfig"):
+            with suppress(OSError), open(config, errors="replace") as file:
+                for folder in _HOOKS_PATH.findall(file.read()):
+                    expanded = re.sub("^~", lambda _: self.place.home, folder.strip())
+                    yield os.path.normpath(os.path.join(self.place.project, expanded))
+
+    @cached_property
+    def present(self) -> list[str]:
+        """Under their real names too: settings are often symlinks into a folder of dotfiles."""
+        found = [path for path in self.paths if known(path) and os.access(path, os.F_OK)]
+        return [*found, *map(os.path.realpath, found)]
+
+    def holds(self, path: str) -> bool:
+        # In lower case, as macOS and Windows compare names.
+        return f"{path}/".lower().startswith(self._prefixes)
+
+    @cached_property
+    def _prefixes(self) -> tuple[str, ...]:
+        return tuple(f"{path}/".lower() for path in (*self.paths, *self.present))
+
+    def judge(self, target: Target, *, recursive: bool = False) -> Judgement:
+        if not known(target.base):
+            ours = (*names("protection", "project"), *names("protection", "hosts"))
+            return answer("protected-file", target) if any(within(target.glob, name) for name in ours) else PASS
+        if self.holds(target.base):
+            return answer("protected-file", target)
+        for path in self.present if (recursive or target.glob) and known(target.glob) else ():
+            if target.covers(path) and (recursive or not target.covers(os.path.dirname(path))):
+                # `find` has tests that we do not follow, and they may spare the file.
+                return answer("may-reach-protected" if "**" in target.glob else "protected-file", path)
+        return PASS
+
+
+def judge_invocation(call: Invocation, git: GitCall | None) -> Judgement:
+    program, arguments = call.program, call.arguments
+    if SWITCH in call.assignments or (program in ("setx", "setenv", "launchctl", "set") and SWITCH in str(call)):
+        return answer("off-switch")
+    if git:
+        return _judge_git(call, git)
+    if call.remote:
+        return PASS
+    if program.startswith(("secondsig.", "secondsig_")) and program not in ("secondsig.cli", "secondsig.__main__"):
+        return answer("hook-entry")
+    if program.startswith(("python", "pypy")) and any(word.endswith("/secondsig_client.py") for word in arguments[:3]):
+        return answer("hook-entry")
+    if program.startswith("python") and arguments and re.search(r"(^|/)secondsig(/__main__.py)?$", arguments[0]):
+        program, arguments = "secondsig", arguments[1:]
+    verb = next((word for word in arguments if word[:1] != "-"), "")
+    if re.match(r"secondsig($|[.@=])", program) and "--help" not in arguments and "-h" not in arguments:
+        return answer("people-only", verb) if verb in names("protection", "verbs") or not known(verb) else PASS
+    if program in ("kill", "pkill", "killall") and _kills_us(call):
+        return answer("kills-worker")
+    if (
+        "secondsig" in arguments
+        and program in names("protection", "installers")
+        and {"uninstall", "remove"} & {*arguments}
+    ):
+        return answer("removes-hooks", program)
+    if program in ("pre-commit", "pre_commit", "husky", "lefthook", "prek") and verb == "uninstall":
+        return answer("removes-hooks", program)
+    if program in ("claude", "codex", "gemini", "copilot") and pattern("protection", "unhooked").search(str(call)):
+        return answer("removes-hooks", program)
+    return PASS
+
+
+def _kills_us(call: Invocation) -> bool:
+    """By name, or by the id of a process that is ours."""
+    if any(re.search(r"secondsig|runtime\.(worker|resident)", word) for word in call.arguments):
+        return True
+    ids = [int(word) for word in call.arguments[:50] if re.fullmatch(r"-?[0-9]{3,8}", word)]
+    if not ids:
+        return False
+    import psutil
+
+    for pid in ids:
+        with suppress(psutil.Error):
+            if "secondsig.runtime." in " ".join(psutil.Process(abs(pid)).cmdline()):
+                return True
+    return False
+
+
+def _judge_git(call: Invocation, git: GitCall) -> Judgement:
+    given = options(git.arguments, _COMMIT_VALUED if git.subcommand in ("commit", "merge") else ())
+    if git.subcommand == "config":
+        words = [word.lower() for word in given.operands]
+        reads = given.has("--get", "--get-all", "--get-regexp", "-l", "--list") or words[:1] in (["get"], ["list"])
+        writes = len(words) > 1 or given.has("--unset", "--unset-all")
+        hides = any(re.search(r"^core\.hookspath$|^include(if\..*)?\.path$|--no-verify", word) for word in words)
+        if (hides and writes and not reads) or ("core" in words and given.has("--remove-section", "--rename-section")):
+            return answer("skips-git-hooks", "Changing where git finds its hooks")
+    if git.subcommand not in _HOOKED:
+        return PASS
+    if any(len(name) > 8 and "--no-verify".startswith(name) for name, _ in given.given):
+        return answer("skips-git-hooks", "--no-verify")
+    if git.subcommand == "commit" and given.has("-n"):
+        return answer("skips-git-hooks", "-n")
+    settings = [*git.config, *(f"{name}={value}" for name, value in call.assignments.items())]
+    skipping = next(filter(pattern("protection", "skips_hooks").match, settings), None)
+    return answer("skips-git-hooks", skipping.partition("=")[0]) if skipping else PASS

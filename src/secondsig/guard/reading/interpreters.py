@@ -1,0 +1,125 @@
+"""The calls in a Python, JavaScript, Ruby, Perl or PHP one-liner that touch files or start programs."""
+
+import re
+from collections.abc import Iterator
+
+from secondsig.guard.reading.invocation import FETCHED, UNKNOWN, Invocation, options
+from secondsig.guard.reading.outputs import Written, content
+from secondsig.guard.reading.tables import by_program, pattern
+from secondsig.guard.reading.words import Budget, unescaped
+from secondsig.guard.reading.wrappers import Inner
+
+_STRING = r"""(?s:'{3}.*?(?:'{3}|\Z)|"{3}.*?(?:"{3}|\Z))|'(?:[^'\\\n]|\\.)*+'?|"(?:[^"\\\n]|\\.)*+"?|`[^`]*+`?"""
+_TOKEN = re.compile(rf"{_STRING}|(?<!\S)(?:\#|//)[^\n]*|[$\w]+|[=!]=|[()\[\],;=.\n+]")
+_HOME = re.compile(r"home|homedir|HOME|'HOME'|\"HOME\"")
+_TEMPORARY = re.compile(r"mk[ds]temp\w*|gettempdir|tmpdir|Temporary\w+|NamedTemporaryFile")
+_LOOK_AHEAD = 60
+
+
+def unwrap(call: Invocation, written: Written, budget: Budget) -> Iterator[Inner]:
+    entries = by_program("wrappers", "interpreter").get(call.program.rstrip("0123456789."))
+    if not entries:
+        return
+    flags = entries[0]["code"].split()
+    given = options(call.arguments, [*flags, *entries[0].get("valued", "").split()], stop=True)
+    if call.program.startswith("py") and (modules := given.values("-m")):
+        rest = call.arguments[next(n for n, word in enumerate(call.arguments) if word.endswith(modules[0])) + 1 :]
+        yield Inner([modules[0], *rest])
+        return
+    operands = given.operands
+    code = "\n".join(given.values(*flags) or operands[1:2] * (operands[:1] == ["eval"]))
+    code = code or content(operands[0] if operands else "-", call, written)
+    if code.startswith(FETCHED):
+        yield Inner([FETCHED])
+    elif "secondsig" in code and pattern("wrappers", "our_modules").search(code):
+        yield Inner(["secondsig_client"])
+    elif pattern("wrappers", "worth_reading").search(code):
+        tokens = _TOKEN.findall(code)
+        budget.spend(len(code), len(tokens) // 8)
+        yield from _calls(tokens, backticks_run=call.program.startswith(("perl", "ruby", "php")))
+
+
+def _calls(tokens: list[str], *, backticks_run: bool) -> Iterator[Inner]:
+    variables: dict[str, str] = {}
+    calls = by_program("wrappers", "call")
+    for position, token in enumerate(tokens):
+        if token in ("=", "in", "of") and position:
+            variables[tokens[position - 1]] = _value(_arguments(tokens, position + 1)[0], variables)
+        elif token[0] == "`" and backticks_run:
+            yield Inner(script=token.strip("`"))
+        elif token in calls and tokens[position + 1 : position + 2] not in (["="], [","], ["."], ["\n"], []):
+            owner = _receiver(tokens, position)
+            entry = next((each for each in calls[token] if re.search(each.get("on", ""), " ".join(owner))), None)
+            if entry is None:
+                continue
+            arguments = _arguments(tokens, position + 1 + (tokens[position + 1] == "("))
+            values = [_value(argument, variables) for argument in arguments]
+            if entry.get("method") or (owner and (not arguments[0] or "=" in arguments[0][:2])):
+                values = [_value(owner, variables)]
+            yield from _effect(entry["as"], values, arguments)
+
+
+def _effect(kind: str, values: list[str], arguments: list[list[str]]) -> Iterator[Inner]:
+    if kind == "eval":
+        if values[0] == FETCHED:
+            yield Inner([FETCHED])
+    elif kind == "start":
+        words = [_value([token], {}) for argument in arguments[:2] for token in argument if token[0] in "'\"`"]
+        if any("[" in argument for argument in arguments[:2]) and words:
+            yield Inner(words)
+        elif values[0].strip(UNKNOWN):
+            yield Inner(script=" ".join(value for value in values if value != UNKNOWN))
+    elif kind == "open":
+        mode = "".join(values[1:2])
+        yield Inner(["tee" if re.fullmatch(r"[wax][bt+]*|r\+b?", mode) else "cat", "--", values[0]])
+    else:
+        yield Inner([*kind.split(), "--", *values[: 2 if kind in ("mv", "cp") else 1]])
+
+
+def _arguments(tokens: list[str], start: int) -> list[list[str]]:
+    """The tokens of each argument, up to the end of the call or statement."""
+    found: list[list[str]] = [[]]
+    depth = 0
+    for token in tokens[start : start + _LOOK_AHEAD]:
+        depth += (token in "([") - (token in ")]")
+        if depth < 0 or (depth == 0 and token in ";\n" and found[-1]):
+            break
+        if depth == 0 and token == ",":
+            found.append([])
+        else:
+            found[-1].append(token)
+    return found
+
+
+def _receiver(tokens: list[str], position: int) -> list[str]:
+    """What stands before `.method`."""
+    start, depth = position - 1, 0
+    if start < 1 or tokens[start] != ".":
+        return []
+    while start > max(0, position - _LOOK_AHEAD):
+        start -= 1
+        depth += (tokens[start] == ")") - (tokens[start] == "(")
+        if depth <= 0 and tokens[start] != "(":
+            break
+    return tokens[start : position - 1]
+
+
+def _value(tokens: list[str], variables: dict[str, str]) -> str:
+    """An expression as a path: its literals and known variables, joined."""
+    parts = []
+    for position, token in enumerate(tokens):
+        if pattern("wrappers", "fetches").fullmatch(token):
+            return FETCHED
+        if _HOME.fullmatch(token):
+            parts.append("~")
+        elif _TEMPORARY.fullmatch(token):
+            return f"/tmp/{UNKNOWN}"
+        elif token in ("getcwd", "cwd"):
+            parts.append(".")
+        elif token[0] in "'\"`":
+            text = unescaped(token[:4096].strip(token[0]))
+            formatted = token[0] == "`" or tokens[position - 1] == "f"
+            parts.append(re.sub(r"\$?\{[^{}]*\}", UNKNOWN, text) if formatted else text)
+        elif token in variables:
+            parts.append(variables[token])
+    return "/".join(parts)[:4096] or UNKNOWN

@@ -1,0 +1,106 @@
+"""One program with its words. Text that is only known at run time is marked in place, so it survives nested quoting."""
+
+import os
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+UNKNOWN = "\0"
+"""No argument of a real process can hold this. The three below say, in addition, where the text comes from."""
+FETCHED = UNKNOWN + "\1"
+ENVIRONMENT = UNKNOWN + "\2"
+LOCAL = UNKNOWN + "\3"
+"""A local file, or the set-up that a tool prints for `eval`."""
+MARKS = re.compile("\0[\1-\3]?")
+PIPE = "/dev/fd/" + UNKNOWN
+"""Starts the word that `<(...)` leaves. The text that it delivers follows."""
+UNREADABLE, TOO_LARGE = UNKNOWN + "unreadable", UNKNOWN + "too large"
+"""The only word of an invocation that stands for text which could not be read. That text is its `stdin`."""
+FORK_BOMB = "(fork-bomb)"
+"""The only word of an invocation that stands for a function which pipes itself into itself."""
+
+
+def known(text: str) -> bool:
+    return UNKNOWN not in text
+
+
+def shown(text: str) -> str:
+    return MARKS.sub("…", text)
+
+
+def absolute(path: str, cwd: str) -> str:
+    """With `..` left in, since it follows symlinks. A Windows drive counts as the root."""
+    path = re.sub(r"^[A-Za-z]:(/|$)", "/", path)
+    return path if path.startswith(UNKNOWN) else os.path.join(cwd, path)
+
+
+class Redirect(NamedTuple):
+    operator: str
+    """`>`, `>>` or `<`, whichever descriptor it names."""
+    target: str
+
+
+@dataclass(frozen=True, slots=True)
+class Invocation:
+    words: tuple[str, ...]
+    """Empty for a bare assignment or redirect. Globs are not expanded."""
+    cwd: str
+    assignments: Mapping[str, str] = field(default_factory=dict)
+    """What this command line puts into the program's environment."""
+    redirects: tuple[Redirect, ...] = ()
+    stdin: str | None = None
+    remote: bool = False
+    """On another machine or in a container."""
+    wrapper: "Invocation | None" = None
+
+    @property
+    def program(self) -> str:
+        """In lower case, since macOS and Windows find `RM` too."""
+        return self.words[0].rpartition("/")[2].lower().removesuffix(".exe") if self.words else ""
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        return self.words[1:]
+
+    def __str__(self) -> str:
+        return shown(" ".join(self.words))
+
+
+class Options(NamedTuple):
+    given: list[tuple[str, str]]
+    """Each option with its value, or "". `-rf` is `-r` and `-f`."""
+    operands: list[str]
+
+    def has(self, *names: str) -> bool:
+        return bool(self.values(*names))
+
+    def values(self, *names: str) -> list[str]:
+        """git and GNU tools take any unambiguous start of a long option."""
+        return [
+            value
+            for name, value in self.given
+            if name in names or (len(name) > 4 and any(full.startswith(name) for full in names))
+        ]
+
+
+def options(words: Sequence[str], valued: Collection[str] = (), *, stop: bool = False) -> Options:
+    """As getopt reads them. With `stop`, the first operand ends the options."""
+    given: list[tuple[str, str]] = []
+    operands: list[str] = []
+    rest = iter(words)
+    for word in rest:
+        if word == "--":
+            operands += rest
+        elif word[:1] != "-" or word == "-":
+            operands += [word, *rest] if stop else [word]
+        elif word[1] == "-" or word in valued:
+            name, equals, value = word.partition("=")
+            given.append((name, next(rest, "") if name in valued and not equals else value))
+        else:
+            for position, letter in enumerate(word[1:40], 2):
+                if f"-{letter}" in valued:
+                    given.append((f"-{letter}", word[position:] or next(rest, "")))
+                    break
+                given.append((f"-{letter}", ""))
+    return Options(given, operands)

@@ -1,0 +1,124 @@
+"""PowerShell and cmd, respelled as bash, so that one reader and one set of rules serve all three."""
+
+import binascii
+import re
+import shlex
+from collections.abc import Sequence
+
+from secondsig.guard.reading.invocation import UNKNOWN, Invocation
+from secondsig.guard.reading.tables import by_program
+from secondsig.guard.reading.words import Budget
+
+_TOKEN = re.compile(
+    r"""(?P<comment><\#.*?(?:\#>|\Z)|(?<!\S)\#[^\n]*)
+    |@['"]\r?\n(?P<here>.*?)(?:\r?\n['"]@|\Z)
+    |'(?P<single>(?:[^']|'')*+)'
+    |"(?P<double>(?:[^"`]|`.)*+)"
+    |`(?P<escaped>.)
+    |(?P<assigned>\$(?:env:)?\w++)[ \t]*=[ \t]*(?P<command>[a-z][^\n;]*+)?
+    |(?P<variable>\$\{?env:\w+\}?|\$\w+|%\w+%)
+    |(?P<method>\[[\w.]++\]::|\.)(?P<name>Download\w+|Delete|ReadAll\w+|WriteAll\w+)\(
+    |(?P<call>(?<![^\s;|(])&(?=\s))
+    |[$@]\(|[\w-]+|.""",
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
+)
+_VARIABLE = re.compile(r"\$\{env:(\w+)\}|\$(?:env:)?(\w+)|%(\w+)%", re.IGNORECASE)
+_PLACES = {
+    **dict.fromkeys(("USERPROFILE", "HOMEPATH"), "${HOME}"),
+    **dict.fromkeys(("TEMP", "TMP"), "/tmp"),
+    **dict.fromkeys(("SYSTEMROOT", "WINDIR"), "/Windows"),
+    "SYSTEMDRIVE": "C:",
+    "NULL": "/dev/null",
+    "TRUE": "true",
+    "FALSE": "false",
+}
+_SIGNS = {"\\": "/", "(": " $(", "$(": "$(", "@(": " $(", "{": ";", "}": ";", ",": " ", "\r": "", "<": " ", "$": ""}
+_METHODS = {"dow": "curl", "del": "rm -r", "rea": "cat", "wri": "Set-Content"}
+_VALUED = re.compile(
+    r"-(ea|erroraction|encoding|value|itemtype|type|exclude|depth|totalcount|tail|method|headers|contenttype)", re.I
+)
+
+
+def _variables(text: str) -> str:
+    def respelled(match: re.Match[str]) -> str:
+        name = (match[1] or match[2] or match[3]).upper()
+        return _PLACES.get(name, f"${{{name}}}")
+
+    return _VARIABLE.sub(respelled, text)
+
+
+def as_bash(script: str, budget: Budget) -> str:
+    def respelled(token: re.Match[str]) -> str:
+        budget.spend()
+        if (literal := token["here"] or token["single"]) is not None:
+            return shlex.quote(literal.replace("''", "'").replace("\\", "/"))
+        if token["double"] is not None:
+            return '"' + _variables(token["double"].replace("\\", "/").replace("`", "\\")) + '"'
+        if token["escaped"]:
+            return " " if token["escaped"] in "\r\n" else shlex.quote(token["escaped"])
+        if token["assigned"]:
+            name = re.split("[$:]", token["assigned"])[-1].upper()
+            value = f"$({as_bash(token['command'], budget)})" if token["command"] else ""
+            return f"{'export ' if ':' in token['assigned'] else ''}{name}={value}"
+        if token["method"]:
+            return f" $({_METHODS[token['name'][:3].lower()]} "
+        if token["comment"] or token["call"]:
+            return ""
+        return _variables(token[0]) if token["variable"] else _SIGNS.get(token[0], token[0])
+
+    return _TOKEN.sub(respelled, script)
+
+
+def script_of(call: Invocation) -> str:
+    """What `pwsh`, `powershell` or `cmd` is told to run."""
+    for position, word in enumerate(call.arguments, 1):
+        rest = " ".join(call.arguments[position:])
+        if re.fullmatch(r"(?i)-e(c|n\w*)?", word):
+            try:
+                return binascii.a2b_base64(rest).decode("utf-16-le")
+            except ValueError:
+                return UNKNOWN
+        if re.fullmatch(r"(?i)-c(om\w*)?|//?[ck]", word):
+            return call.stdin or "" if rest == "-" else rest
+        if re.fullmatch(r"(?i)-f(ile)?", word):
+            return ""
+    return call.stdin or " ".join(word for word in call.arguments if not word.startswith("-"))
+
+
+def as_posix(words: Sequence[str], stdin: str | None) -> Sequence[str]:
+    """A cmdlet or cmd built-in as the POSIX program that does the same to files."""
+    entries = by_program("wrappers", "cmdlet").get(words[0].lower()) if words else None
+    if not entries:
+        return words
+    program: list[str] = entries[0]["as"].split()
+    paths, named, recursive = [], {}, False
+    rest = iter(words[1:])
+    for word in rest:
+        name = word.lower().partition(":")[0]
+        if name == "-whatif":
+            return ["true"]
+        if name in ("-filter", "-include", "-destination", "-outfile", "-infile", "-pattern") or _VALUED.fullmatch(
+            name
+        ):
+            named[name] = word.partition(":")[2] or next(rest, "")
+        elif re.fullmatch(r"-\w+|/[a-z]", name):
+            recursive |= name in ("/s", "-rf", "-fr") or "-recurse".startswith(name)
+        else:
+            paths.append(word)
+    selected = named.get("-filter") or named.get("-include")
+    match program[0]:
+        case "find":
+            tests = [*([] if recursive else ["-maxdepth", "1"]), *(["-name", selected] if selected else [])]
+            return ["find", *paths, *tests] if selected or "*" not in "".join(paths) else ["ls", *paths]
+        case "rm":
+            paths = paths or (stdin or UNKNOWN).split()
+            return ["rm", *["-r"][:recursive], *(f"{path}/**/{selected}" if selected else path for path in paths)]
+        case "eval":
+            return ["eval", *(paths or [stdin or ""])]
+        case "tee":
+            return [*program, *paths[:1]]
+        case "curl":
+            files = [(flag, named[name]) for flag, name in (("-o", "-outfile"), ("-T", "-infile")) if name in named]
+            return ["curl", "-X", named.get("-method", "GET"), *paths, *(word for pair in files for word in pair)]
+    before, after = named.get("-pattern"), named.get("-destination")
+    return [*program, *filter(None, [before, *paths, after])]

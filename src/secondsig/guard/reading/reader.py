@@ -1,0 +1,122 @@
+"""Follow a command line through its variables, folders and wrappers."""
+
+import os
+from dataclasses import replace
+
+from secondsig.guard.reading import interpreters, powershell, wrappers
+from secondsig.guard.reading.invocation import (
+    FETCHED,
+    TOO_LARGE,
+    UNKNOWN,
+    UNREADABLE,
+    Invocation,
+    absolute,
+    options,
+)
+from secondsig.guard.reading.outputs import printed
+from secondsig.guard.reading.shell import DECLARING, Shell
+from secondsig.guard.reading.words import Budget, Scope, TooLarge, Unreadable
+from secondsig.system.environment import Env
+
+REMOTE_HOME = "/home/remote"
+
+
+def invocations(command: str, cwd: str | os.PathLike[str], env: Env, *, powershell: bool = False) -> list[Invocation]:
+    """In the order in which they would start. A wrapper is listed too, before what it wraps."""
+    reader, scope = _Reader(), Scope(os.fspath(cwd), env, powershell=powershell)
+    try:
+        reader.script(command, scope, None)
+    except (TooLarge, RecursionError):
+        return [*reader.found[:200], Invocation((TOO_LARGE,), scope.cwd, stdin=command)]
+    return reader.found
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.found: list[Invocation] = []
+        self.written: dict[str, str] = {}
+        self.budget = Budget()
+
+    def script(self, text: str, scope: Scope, stdin: str | None) -> str:
+        self.budget.spend(len(text))
+        try:
+            bash = powershell.as_bash(text, self.budget) if scope.powershell else text
+            return Shell(bash, scope, self.budget, self.run).commands(stdin)
+        except Unreadable:
+            self.found.append(Invocation((UNREADABLE,), scope.cwd, stdin=text, wrapper=scope.wrapper))
+            return UNKNOWN
+
+    def run(self, call: Invocation, scope: Scope) -> str:
+        if call.words and (alias := scope.variables.get(f"alias {call.words[0]}")):
+            call = replace(call, words=(*alias, *call.arguments))
+        if scope.powershell:
+            call = replace(call, words=tuple(powershell.as_posix(call.words, call.stdin)))
+        self.budget.spend(sum(map(len, call.words)) + len(call.stdin or ""), 1 + len(call.words) // 4)
+        self.found.append(call)
+        _apply_builtin(call, scope)
+        outputs = [self._enter(inner, call, scope) for inner in wrappers.unwrap(call, self.written)]
+        for inner in interpreters.unwrap(call, self.written, self.budget):
+            home = scope.lookup("HOME")[0]
+            words = [home + word[1:] if word.partition("/")[0] == "~" else word for word in inner.words]
+            self._enter(inner._replace(words=words, reads_stdin=False), call, scope)
+        output = "".join(outputs) if outputs else printed(call, scope, self.written)
+        self._remember(call, output)
+        return output
+
+    def _enter(self, inner: wrappers.Inner, call: Invocation, outer: Scope) -> str:
+        shares_shell = call.program in ("eval", "source", ".", "command", "builtin")
+        scope = outer if shares_shell else outer.child()
+        self.budget.spend(len(outer.variables) * 8)
+        if inner.remote:
+            scope = Scope(REMOTE_HOME + "/" + UNKNOWN, {"HOME": REMOTE_HOME}, remote=True)
+        given = {**call.assignments, **dict(each.split("=", 1) for each in inner.assignments)}
+        scope.cwd = inner.cwd or scope.cwd
+        stdin = call.stdin if inner.reads_stdin else None
+        if not shares_shell:
+            scope.wrapper, scope.powershell, scope.exported = call, inner.powershell, given
+            scope.variables |= {name: [value] for name, value in given.items()}
+        if inner.script is None:
+            return self.run(Invocation(tuple(inner.words), scope.cwd, given, (), stdin, scope.remote, call), scope)
+        if inner.words:
+            scope.variables |= {str(number): [word] for number, word in enumerate(inner.words[:10])}
+            scope.variables |= dict.fromkeys("@*", list(inner.words[1:]) or [""])
+        return self.script(inner.script, scope, stdin)
+
+    def _remember(self, call: Invocation, output: str) -> None:
+        """A script that is written or downloaded here may be run further on."""
+        files = [(target, operator == ">>") for operator, target in call.redirects if operator != "<"]
+        if call.program == "tee":
+            files += [(path, "-a" in call.arguments) for path in options(call.arguments).operands]
+        elif output == FETCHED:
+            flags = ("-o", "--output") if call.program == "curl" else ("-O", "--output-document")
+            given = options(call.arguments, flags)
+            saved = given.values(*flags) or [os.path.basename(url) for url in given.operands if "://" in url]
+            files += [(path, False) for path in saved]
+        for path, appends in files:
+            key = os.path.normpath(absolute(path, call.cwd))
+            if output in (UNKNOWN, "") and not appends:
+                self.written.pop(key, None)
+            elif output != UNKNOWN:
+                self.written[key] = (self.written.get(key, "") if appends else "") + output
+                self.budget.spend(len(self.written[key]))
+
+
+def _apply_builtin(call: Invocation, scope: Scope) -> None:
+    program = call.program
+    if program in ("cd", "pushd", "popd"):
+        folders = options(call.arguments).operands or scope.lookup("HOME")
+        target = scope.variables.get("OLDPWD", [UNKNOWN])[0] if program == "popd" or folders[0] == "-" else folders[0]
+        scope.variables["OLDPWD"], scope.cwd = [scope.cwd], os.path.normpath(absolute(target, scope.cwd))
+    elif program in DECLARING:
+        if program == "export" or "-x" in call.arguments:
+            named = {name: scope.lookup(name)[0] for name in call.arguments if name.isidentifier()}
+            scope.exported |= {**call.assignments, **named}
+    elif program in ("read", "mapfile", "readarray"):
+        targets = options(call.arguments, ("-d", "-p", "-t", "-n", "-u") if program == "read" else ()).operands
+        lines = call.stdin.splitlines()[:100] if call.stdin and len(targets) == 1 else [UNKNOWN]
+        scope.variables |= dict.fromkeys(targets, lines)
+    elif program == "unset":
+        scope.variables |= {name: [""] for name in call.arguments}
+    elif program == "alias":
+        for name, _, value in (word.partition("=") for word in call.arguments):
+            scope.variables[f"alias {name}"] = value.split()

@@ -1,0 +1,195 @@
+"""Bash's grammar, read in one pass: every command counts, whichever branch, loop or function it stands in.
+
+Written out here because tree-sitter-bash silently drops words after a redirect and substitutions in heredocs.
+"""
+
+import re
+from collections.abc import Callable
+
+from secondsig.guard.reading.invocation import FORK_BOMB, PIPE, UNKNOWN, Invocation, Redirect
+from secondsig.guard.reading.words import Budget, Scope, Unreadable, Words
+
+Run = Callable[[Invocation, Scope], str]
+"""Notes a simple command, applies it to the scope, and returns what it prints."""
+
+_END = r"(?=[\s;&|()<>]|$)"
+_BLANK = re.compile(r"(?:[ \t]|\\\n)++(?:#[^\n]*)?|#[^\n]*")
+_SEPARATOR = re.compile(r";;&?|;&|&&|\|\||\|&?|[;\n]|&(?!>)")
+_KEYWORD = re.compile(
+    rf"(if|then|elif|else|fi|while|until|do|done|for|select|case|esac|coproc|time(?: -p)?|[!{{}}]|\[\[){_END}"
+)
+_FUNCTION = re.compile(r"function[ \t]+([^\s(){]+)(?:[ \t]*\(\))?\s*|([\w:.-]++)[ \t]*\([ \t]*\)\s*")
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*+)(\[\w*\])?(\+?)=")
+_REDIRECT = re.compile(r"(\d{0,3}|\{\w+\})(<<<|<<-?|&>>?|>>|>\||[<>]&|<>|[<>](?!\())[ \t]*")
+_DELIMITER = re.compile(r"""(?:[^\s;&|<>()'"]|'[^']*'|"[^"]*")++""")
+_REST_OF_LINE = re.compile(r"""(?:[ \t]#[^\n]*|[^\n'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*+"|['"])*+""", re.S)
+_TEST_OPERATOR = re.compile(r"[()|&\n]|[<>](?!\()")
+_IN, _ESAC = re.compile(rf"\s*in{_END}"), re.compile(rf"esac{_END}")
+DECLARING = ("export", "local", "declare", "typeset", "readonly")
+
+
+class Shell(Words):
+    def __init__(self, text: str, scope: Scope, budget: Budget, run: Run) -> None:
+        super().__init__(text, scope, budget)
+        self.run = run
+        self.after_heredocs: dict[int, int] = {}
+
+    def commands(self, stdin: str | None = None, closer: str = "") -> str:
+        printed, piped = [], stdin
+        while True:
+            self.take(_BLANK)
+            if closer and self.skip(closer):
+                break
+            if self.at >= len(self.text):
+                if closer:
+                    raise Unreadable
+                break
+            if separator := self._separator():
+                if separator.startswith((";;", ";&")):
+                    self._case_patterns()
+                continue
+            output = self._command(piped)
+            if self._separator(only_pipe=True):
+                piped = output
+            else:
+                printed.append(output)
+                piped = stdin
+        return "".join(printed)
+
+    def subshell(self, stdin: str | None = None) -> str:
+        outer, self.scope = self.scope, self.scope.child()
+        self.budget.spend(len(outer.variables) * 8)
+        output = self.commands(stdin, ")")
+        self.scope = outer
+        return output
+
+    def backticks(self, script: str) -> str:
+        return Shell(script, self.scope.child(), self.budget, self.run).commands()
+
+    def _separator(self, *, only_pipe: bool = False) -> str:
+        match = _SEPARATOR.match(self.text, self.at)
+        if not match or (only_pipe and match[0] not in ("|", "|&")):
+            return ""
+        self.budget.spend()
+        self.at = self.after_heredocs.get(self.at, match.end())
+        return match[0]
+
+    def _command(self, stdin: str | None) -> str:
+        self.take(_BLANK)
+        if function := self.take(_FUNCTION):
+            outer, self.scope = self.scope, self.scope.child()
+            self.scope.variables |= {name: [UNKNOWN] for name in "123456789@*"}
+            start, name = self.at, function[1] or function[2]
+            self._command(None)
+            if re.search(rf"(?<![\w-]){re.escape(name)} *\| *{re.escape(name)} *&", self.text[start : self.at]):
+                self.run(Invocation((FORK_BOMB,), outer.cwd), outer)
+            self.scope = outer
+            return ""
+        if self.arithmetic():
+            return self._simple("")
+        if self.skip("("):
+            return self._simple(self.subshell(stdin), compound=True)
+        keyword = match[1] if (match := self.take(_KEYWORD)) else ""
+        if keyword == "{":
+            return self._simple(self.commands(stdin, "}"), compound=True)
+        if keyword in ("fi", "done", "esac", "}"):
+            return self._simple(UNKNOWN, compound=True)
+        if keyword in ("for", "select"):
+            self._loop_variable()
+        elif keyword == "case":
+            self.take(_BLANK)
+            self.word()
+            self.need(_IN)
+            self._case_patterns()
+        elif keyword == "[[":
+            self._words_until("]]")
+        else:
+            return self._command(stdin) if keyword else self._simple(stdin)
+        return self._simple("", compound=True) if keyword == "[[" else ""
+
+    def _loop_variable(self) -> None:
+        self.take(_BLANK)
+        if not self.arithmetic():
+            name = "".join(self.word())
+            values = []
+            listed = self.take(_IN)
+            while listed and not self._at_end():
+                values += self.word()
+            self.scope.variables[name] = values or [UNKNOWN]
+
+    def _case_patterns(self) -> None:
+        while self.take(_BLANK) or self._separator():
+            pass
+        if not _ESAC.match(self.text, self.at):
+            self._words_until(")")
+
+    def _words_until(self, end: str) -> list[str]:
+        words = []
+        while not self.skip(end):
+            if not (self.take(_BLANK) or self.take(_TEST_OPERATOR)):
+                words += self.word()
+        return words
+
+    def _at_end(self) -> bool:
+        self.take(_BLANK)
+        return self.text[self.at : self.at + 1] in ("", ")") or bool(_SEPARATOR.match(self.text, self.at))
+
+    def _simple(self, stdin: str | None, *, compound: bool = False) -> str:
+        """After a `compound` command, `stdin` is what that printed, and only redirects can follow."""
+        words: list[str] = []
+        assigned: dict[str, list[str]] = {}
+        redirects: list[Redirect] = []
+        diverted = False
+        while not self._at_end():
+            if redirect := self.take(_REDIRECT):
+                stdin = self._redirect(redirect[2], redirects, stdin)
+                diverted |= redirect[1] in ("", "1") and redirect[2][0] != "<"
+            elif compound:
+                break
+            elif (not words or words[0] in DECLARING) and (assignment := self.take(_ASSIGNMENT)):
+                values = self._words_until(")") if self.skip("(") else self.word(split=False)
+                assigned[assignment[1]] = [UNKNOWN] if assignment[2] or assignment[3] else values or [""]
+            else:
+                words += self.word()
+        if not (words or assigned or redirects):
+            return stdin or ""
+        scope = self.scope
+        self.budget.spend(len(scope.exported) * 8, 2)
+        given = scope.exported | {name: values[0] for name, values in assigned.items()}
+        if not words or words[0] in DECLARING:
+            scope.variables |= assigned
+        output = self.run(
+            Invocation(tuple(words), scope.cwd, given, tuple(redirects), stdin, scope.remote, scope.wrapper), scope
+        )
+        return "" if diverted else output
+
+    def _redirect(self, operator: str, redirects: list[Redirect], stdin: str | None) -> str | None:
+        """Returns the command's input from here on."""
+        if operator in ("<<", "<<-"):
+            return self._heredoc(strip_tabs=operator == "<<-")
+        targets = self.word(split=False)
+        if operator == "<<<":
+            return "\n".join(targets) + "\n"
+        if operator.endswith("&") and re.fullmatch(r"\d*-?", targets[0]):
+            return stdin
+        kind = "<" if operator in ("<", "<&") else ">>" if operator in (">>", "&>>", "<>") else ">"
+        redirects += [Redirect(kind, target) for target in targets]
+        if kind == "<":
+            return targets[0].removeprefix(PIPE) if targets[0].startswith(PIPE) else None
+        return stdin
+
+    def _heredoc(self, *, strip_tabs: bool) -> str:
+        """The body is read now, and stepped over when its line ends."""
+        written = self.need(_DELIMITER)[0]
+        delimiter = re.sub(r"""['"\\]""", "", written)
+        resume = self.at
+        line_end, self.at = self.need(_REST_OF_LINE).end(), resume
+        start = self.after_heredocs.get(line_end, line_end + 1)
+        # Inside `$(...)`, bash also ends the body at `EOF)`.
+        indent = "\t*" if strip_tabs else ""
+        end = re.compile(rf"^{indent}{re.escape(delimiter)}(\n|\Z|(?=\)))", re.M).search(self.text, start)
+        body = self.text[start : end.start() if end else None]
+        self.after_heredocs[line_end] = end.end() if end else len(self.text)
+        self.budget.spend(len(body), 20)
+        body = re.sub(r"(?m)^\t+", "", body) if strip_tabs else body
+        return body if written != delimiter else self.expand(body)

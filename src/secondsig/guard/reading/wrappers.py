@@ -1,0 +1,134 @@
+"""What a program starts in its turn: `sudo`, `xargs`, `ssh`, `bash -c` and their kin."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from secondsig.guard.reading import powershell
+from secondsig.guard.reading.git import git_call
+from secondsig.guard.reading.invocation import LOCAL, UNKNOWN, Invocation, absolute, options
+from secondsig.guard.reading.outputs import Written, content, found_by
+from secondsig.guard.reading.tables import by_program, names
+
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_XARGS_VALUED = ("-I", "-J", "-n", "-P", "-L", "-d", "-E", "-s", "-a", "-j", "--max-args", "--max-procs", "--jobs")
+
+
+class Inner(NamedTuple):
+    words: Sequence[str] = ()
+    """A program and its arguments or, with a `script`, its positional parameters."""
+    script: str | None = None
+    powershell: bool = False
+    remote: bool = False
+    cwd: str | None = None
+    assignments: tuple[str, ...] = ()
+    reads_stdin: bool = True
+
+
+def unwrap(call: Invocation, written: Written) -> Iterator[Inner]:
+    program, arguments = call.program, call.arguments
+    if program in names("wrappers", "shells"):
+        yield from _shell(call, written)
+    elif program == "eval":
+        yield Inner(script=" ".join(arguments))
+    elif program == "trap" and len(arguments) > 1:
+        yield Inner(script=arguments[0])
+    elif program in ("source", ".") and arguments:
+        yield from _file(content(arguments[0], call, written), arguments)
+    elif program in ("xargs", "parallel"):
+        yield from _xargs(call)
+    elif program == "find":
+        yield from _find(arguments)
+    elif program in ("pwsh", "powershell", "cmd"):
+        yield Inner(script=powershell.script_of(call), powershell=True, reads_stdin=False)
+    elif git := git_call(call):
+        if git.subcommand.startswith("!"):
+            yield Inner(script=f"{git.subcommand[1:]} {shlex.join(git.arguments)}", cwd=git.cwd)
+        elif git.subcommand == "rebase":
+            scripts = options(git.arguments, ("-x", "--exec")).values("-x", "--exec")
+            yield from (Inner(script=script, cwd=git.cwd) for script in scripts)
+        elif (git.subcommand, *git.arguments[:1]) in (("submodule", "foreach"), ("bisect", "run")):
+            yield Inner(script=" ".join(options(git.arguments[1:], stop=True).operands), cwd=git.cwd)
+    elif call.words and "/" in call.words[0]:
+        text = content(call.words[0], call, written)
+        if not re.match(r"#!(?!.*sh\b)", text):
+            yield from _file(text, call.words)
+    for entry in by_program("wrappers", "wrapper").get(program, ()):
+        yield from _listed(call, entry)
+
+
+def _file(text: str, words: Sequence[str]) -> Iterator[Inner]:
+    if text != LOCAL:
+        yield Inner(words, text, reads_stdin=False)
+
+
+def _shell(call: Invocation, written: Written) -> Iterator[Inner]:
+    given = options(call.arguments, ("-o", "-O", "--rcfile", "--init-file"), stop=True)
+    if given.has("-n", "--version"):
+        return
+    if given.has("-c", "--command") and given.operands:
+        yield Inner(given.operands[1:], given.operands[0])
+    elif given.operands and not given.has("-s"):
+        yield from _file(content(given.operands[0], call, written), given.operands)
+    else:
+        files = [content(target, call, written) for operator, target in call.redirects if operator == "<"]
+        yield from _file(call.stdin or "".join(files), ["sh", *given.operands])
+
+
+def _xargs(call: Invocation) -> Iterator[Inner]:
+    given = options(call.arguments, _XARGS_VALUED, stop=True)
+    words, items = given.operands, (UNKNOWN if call.stdin is None else call.stdin).split()[:200]
+    if ":::" in words:
+        words, items = words[: words.index(":::")], words[words.index(":::") + 1 :]
+    if call.program == "parallel" and len(words) == 1:
+        words = words[0].split()
+    mark = next(iter(given.values("-I", "-J")), "{}") or "{}"
+    if any(mark in word for word in words):
+        yield from (Inner(_filled(words, mark, item), reads_stdin=False) for item in items)
+    elif words:
+        yield Inner([*words, *items], reads_stdin=False)
+
+
+def _filled(words: Sequence[str], mark: str, item: str) -> list[str]:
+    return [word.replace(mark, item, 20) for word in words]
+
+
+def _find(arguments: Sequence[str]) -> Iterator[Inner]:
+    paths = found_by(arguments)
+    if "-delete" in arguments and paths:
+        yield Inner(["rm", "-r", "--", *paths])
+    rest = iter(arguments)
+    for word in rest:
+        if word in ("-exec", "-execdir", "-ok", "-okdir"):
+            words = list(iter(lambda: {"+": ";"}.get(each := next(rest, ";"), each), ";"))
+            yield from (Inner(_filled(words, "{}", path)) for path in paths)
+
+
+def _listed(call: Invocation, entry: dict[str, Any]) -> Iterator[Inner]:
+    words, remote = list(call.arguments), entry.get("remote", False)
+    if "after" in entry:
+        position = next((n for n, word in enumerate(words[:10]) if word in entry["after"].split()), None)
+        if position is None:
+            return
+        words = words[position + 1 :]
+    script_options, folder_options = entry.get("script", "").split(), entry.get("chdir", "").split()
+    valued = [*entry.get("valued", "").split(), *script_options, *folder_options]
+    given = options(words, valued, stop=True)
+    if entry.get("dashes") and "--" in words:
+        given = given._replace(operands=words[words.index("--") + 1 :])
+    elif skip := entry.get("skip"):
+        later = options(given.operands[skip:], valued, stop=True)
+        given = later._replace(given=given.given + later.given)
+    if given.has(*entry.get("unless", "").split()):
+        return
+    count = next((n for n, word in enumerate(given.operands) if not _ASSIGNMENT.match(word)), len(given.operands))
+    words = given.operands[count:]
+    cwd = next((absolute(folder, call.cwd) for folder in given.values(*folder_options)), None)
+    inner = Inner(remote=remote, cwd=cwd, assignments=tuple(given.operands[:count]))
+    if scripts := given.values(*script_options):
+        yield inner._replace(script=" ".join([scripts[0], *words]))
+    elif words:
+        yield inner._replace(script=" ".join(words)) if entry.get("joins") else inner._replace(words=words)
+    elif call.stdin and entry.get("shell"):
+        yield inner._replace(script=call.stdin, reads_stdin=False)

@@ -1,0 +1,72 @@
+"""The rules that are patterns over a command's words: ours in assets/rules/commands.toml, and the project's lists."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import Any
+
+from secondsig.core.guard import Judgement
+from secondsig.guard.answers import PASS, answer
+from secondsig.guard.reading.invocation import Invocation
+from secondsig.guard.reading.tables import by_program, names, pattern, table
+
+_SQL_DATA = re.compile(r"'(?:[^']|'')*+'|--[ \t][^\n]*|/\*.*?(?:\*/|\Z)", re.S)
+
+
+@cache
+def _compiled(text: str) -> re.Pattern[str]:
+    """`<name>` stands for a family of verbs."""
+    return re.compile(re.sub(r"<(\w+)>", lambda name: f"(?:{table('commands')['verbs'][name[1]]})", text), re.I | re.X)
+
+
+def is_known(program: str) -> bool:
+    return (
+        program in names("programs", "everyday")
+        or program in by_program("commands", "rule")
+        or program in by_program("files", "effect")
+        or program in by_program("wrappers", "wrapper")
+        or program in names("wrappers", "shells")
+        or program.rstrip("0123456789.") in by_program("wrappers", "interpreter")
+    )
+
+
+def judge_words(call: Invocation) -> Judgement:
+    index, program = by_program("commands", "rule"), call.program
+    family = re.sub(r"(?<=^mkfs)\..*|(?<=\w-).*", "*", program)
+    entries = index.get(program) or index.get(family) or ([] if is_known(program) else index["*"])
+    words = [word[:200] for word in call.arguments]
+    if not entries or any(map(pattern("commands", "rehearsal").fullmatch, words)):
+        return PASS
+    entry = next((entry for entry in entries if _matches(entry, call, words)), None)
+    return answer(entry["name"], program) if entry else PASS
+
+
+def _matches(entry: dict[str, Any], call: Invocation, words: Sequence[str]) -> bool:
+    def has(text: str) -> bool:
+        return any(map(_compiled(text).fullmatch, words))
+
+    if "named" in entry and not _compiled(entry["named"]).fullmatch(call.words[0]):
+        return False
+    if not all(map(has, entry.get("has", ()))) or ("unless" in entry and has(entry["unless"])):
+        return False
+    if "starts" in entry:
+        operands = [word.replace(" ", "_") for word in words if word[:1] != "-"]
+        if not _compiled(rf"(?:{entry['starts']})(?:\s|$)").match(" ".join(operands[:8])):
+            return False
+    if "text" in entry:
+        texts = (*call.arguments, call.stdin or "")
+        cleaned = (_SQL_DATA.sub("''", text) if entry["text"] == "<sql>" else text for text in texts)
+        return any(map(_compiled(entry["text"]).search, cleaned))
+    return True
+
+
+def listed(call: Invocation, patterns: Sequence[str]) -> str | None:
+    """The first of a project's patterns that matches the command, or its first words."""
+    if not patterns or not call.words:
+        return None
+    lines = {f"{first} {' '.join(call.arguments)}".strip() for first in (call.words[0], call.program)}
+    return next(
+        (each for each in patterns if any(fnmatchcase(line, each) or fnmatchcase(line, f"{each} *") for line in lines)),
+        None,
+    )
