@@ -1,11 +1,13 @@
 """What a program does to the files that it names."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from secondsig.guard.reading.invocation import PIPE, Invocation, absolute, known, options
+from secondsig.guard.reading.invocation import PIPE, UNKNOWN, Invocation, absolute, known, options
 from secondsig.guard.reading.tables import by_program
 
 Kind = Literal["read", "change", "overwrite", "empty", "permit", "move", "delete"]
@@ -39,6 +41,8 @@ def _listed(call: Invocation, entry: dict[str, Any]) -> Iterator[Effect]:
     given = options(call.arguments, [*listed("valued"), *listed("instead"), *by_option])
     if given.has(*listed("unless")) or ("when" in entry and not given.has(*listed("when"))):
         return
+    if "text" in entry and not re.search(entry["text"], f"{call} {call.stdin}"):
+        return
     recursive = entry.get("recursive", False) or given.has("-r", "-R", "--recursive")
     for name, value in given.given:
         if name in by_option:
@@ -64,6 +68,11 @@ def _arrivals(sources: list[str], destination: str, kind: Kind, cwd: str) -> Ite
     elif destination == "/dev/null":
         yield from (Effect("delete", source, recursive=True) for source in sources)
     elif destination.endswith("/") or (known(folder) and os.path.isdir(folder)):
-        yield from (Effect(kind, f"{destination}/{os.path.basename(source.rstrip('/'))}") for source in sources)
+        for source in sources:
+            # A glob selects among the sources, not among the files that are there already.
+            path = absolute(source, cwd)
+            for each in islice(glob.iglob(path), 200) if known(path) and path.count("*") == 1 else [path]:
+                name = os.path.basename(each.rstrip("/"))
+                yield Effect(kind, f"{destination}/{name.replace('*', UNKNOWN)}", recursive=name not in (".", ".."))
     else:
         yield Effect("empty" if sources == ["/dev/null"] else kind, destination)

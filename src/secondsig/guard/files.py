@@ -35,7 +35,8 @@ class Files:
         judgement = self._removal(effect, target, remote) if removes else self._write(effect, target, remote)
         if remote:
             return judgement
-        guarded = strictest(*(self.protected.judge(each, recursive=effect.recursive) for each in {itself, target}))
+        recursive = effect.recursive and not (effect.kind == "permit" and target.base == self.place.project)
+        guarded = strictest(*(self.protected.judge(each, recursive=recursive) for each in {itself, target}))
         return strictest(judgement, guarded) if judgement.rule == "destroys-root" else strictest(guarded, judgement)
 
     def _vital(self, target: Target, remote: bool) -> bool:
@@ -55,7 +56,11 @@ class Files:
             if effect.kind == "move" or named_file or disposable(name):
                 return DISCARDS
             return answer("unknown-target", discards=True)
-        if effect.recursive and self._vital(target, remote) and not (effect.kind == "move" and target.glob):
+        if (
+            (effect.recursive or "**" in target.glob)
+            and self._vital(target, remote)
+            and not (effect.kind == "move" and target.glob)
+        ):
             return answer("destroys-root", target, discards=True)
         if "/.git/" in target.path and not place.is_scratch(target):
             return PASS if target.path.endswith(".lock") else answer("git-internals", target)
@@ -97,7 +102,8 @@ class Files:
         at_home = within(base, place.home)
         if not at_home and pattern("files", "system").match(target.path):
             return answer("changes-system", target)
-        if effect.kind != "permit" and credentials.holds_credentials(target.path, place):
+        in_use = exists or moved or remote or base.startswith(f"{place.home}/.")
+        if in_use and effect.kind != "permit" and credentials.holds_credentials(target.path, place):
             return answer("replaces-credentials", target)
         if effect.kind == "empty" or exists or (replaces and pattern("files", "profile").search(base)):
             return answer("overwrites-outside", target)

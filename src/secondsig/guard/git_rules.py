@@ -11,7 +11,7 @@ from secondsig.guard.files import Files
 from secondsig.guard.loss import IGNORED, UNTRACKED, Uncommitted, Work
 from secondsig.guard.place import Target, locate
 from secondsig.guard.reading.git import GitCall
-from secondsig.guard.reading.invocation import Options, known, options
+from secondsig.guard.reading.invocation import UNKNOWN, Options, absolute, known, options
 from secondsig.repo.git import enclosing
 
 _VALUED = {
@@ -104,11 +104,8 @@ class _Losses:
         if "--" in git.arguments:
             paths: Sequence[str] = git.arguments[git.arguments.index("--") + 1 :]
         else:
-            first = locate(words[0], self.cwd) if words else None
-            is_file = (
-                first and known(first.base) and ("*" in first.glob or os.path.lexists(first.path.replace("\0", "")))
-            )
-            paths = words if is_file or (first and not known(first.base)) else words[1:]
+            first = absolute(words[0], self.cwd) if words else UNKNOWN
+            paths = words if "*" in first or (known(first) and os.path.lexists(first)) else words[1:]
         if paths:
             return self.discard(paths, _tracked if len(words) > len(paths) else _unstaged)
         return self.discard((), _tracked) if given.has(*_FORCE) else PASS

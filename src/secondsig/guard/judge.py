@@ -87,8 +87,7 @@ class _Judge:
         if found and self.paths > MOST_PATHS:
             yield answer("too-large")
             return
-        if call.program in ("cp", "mv") and found and self._is_credential(found[0].path, call):
-            # A copy under a credential's name is as well guarded as the original.
+        if call.program in ("cp", "mv") and self._stays_guarded(found, call.cwd):
             found = [effect for effect in found if effect.kind != "read"]
         for effect in found:
             yield self.files.judge(effect, call.cwd, remote=call.remote)
@@ -96,9 +95,13 @@ class _Judge:
             if is_profile and protection.SWITCH in f"{call.stdin} {call}":
                 yield answer("off-switch")
 
-    def _is_credential(self, path: str, call: Invocation) -> bool:
-        target = locate(path, call.cwd)
-        return self.place.in_project(target.base) and credentials.holds_credentials(target.path, self.place)
+    def _stays_guarded(self, found: Sequence[Effect], cwd: str) -> bool:
+        """The project's own credentials may be copied or moved to another name that marks them as such."""
+        sources = (locate(each.path, cwd).base for each in found if each.kind == "read")
+        copies = (locate(each.path, cwd).path for each in found if each.kind in ("overwrite", "change"))
+        return all(credentials.holds_credentials(path, self.place) for path in copies) and all(
+            map(self.place.in_project, sources)
+        )
 
     def _git(self, call: Invocation, git: GitCall) -> Iterator[Judgement]:
         yield judge_git(git, self.files, remote=call.remote, stashed=self.stashed)

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import secondsig
@@ -20,9 +20,23 @@ from secondsig.system.environment import cache_dir, config_dir, state_dir
 PACKAGE = os.path.dirname(os.path.realpath(secondsig.__file__))
 SWITCH = "SECONDSIG_DISABLE"
 _COMMAND_FILES = [f".claude/commands/{name}.md" for name in (*SLASH_COMMANDS, *AGENT_COMMANDS)]
+_XDG = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
 _HOOKS_PATH = re.compile(r"(?im)^\s*hookspath\s*=\s*\"?([^\"\n]+)")
 _COMMIT_VALUED = ("-m", "-F", "-C", "-c", "-t", "-S", "-u", "--message", "--file", "--author", "--date", "--trailer")
 _HOOKED = ("commit", "push", "merge", "pull", "rebase", "am", "cherry-pick", "revert")
+
+
+@lru_cache(64)
+def _by_name(home: str, roots: frozenset[str], moved: tuple[tuple[str, str], ...]) -> tuple[str, ...]:
+    """All that follows from names alone."""
+    env, hosts = {"HOME": home, **dict(moved)}, [*names("protection", "hosts"), *_COMMAND_FILES]
+    found = [f"{root}/{name}" for root in roots for name in (*names("protection", "project"), *hosts)]
+    found += [f"{home}/{name}" for name in (*names("protection", "home"), *hosts)]
+    for variable, folder in table("protection")["moved"].items():
+        if variable in env:
+            found += [f"{env[variable]}/{name.removeprefix(folder)}" for name in hosts if name.startswith(folder)]
+    found += [str(folder(env)) for folder in (config_dir, state_dir, cache_dir)]
+    return (*found, *names("protection", "system"), f"/tmp/secondsig-{os.getuid()}")
 
 
 class Protected:
@@ -33,18 +47,10 @@ class Protected:
 
     @cached_property
     def paths(self) -> list[str]:
-        place, repo, env = self.place, self.place.repo, self.place.env
-        roots = {place.project, str(place.cwd), str(repo.main_root) if repo else UNKNOWN}
-        hosts = [*names("protection", "hosts"), *_COMMAND_FILES]
-        found = [
-            f"{root}/{name}" for root in filter(known, roots) for name in (*names("protection", "project"), *hosts)
-        ]
-        found += [f"{place.home}/{name}" for name in (*names("protection", "home"), *hosts)]
-        for variable, folder in table("protection")["moved"].items():
-            if env.get(variable):
-                found += [f"{env[variable]}/{name.removeprefix(folder)}" for name in hosts if name.startswith(folder)]
-        found += [*names("protection", "system"), f"/tmp/secondsig-{os.getuid()}"]
-        found += [str(folder(env)) for folder in (config_dir, state_dir, cache_dir)]
+        place, repo = self.place, self.place.repo
+        roots = frozenset(filter(known, (place.project, str(place.cwd), str(repo.main_root) if repo else UNKNOWN)))
+        moved = tuple((name, place.env[name]) for name in (*_XDG, *table("protection")["moved"]) if place.env.get(name))
+        found = list(_by_name(place.home, roots, moved))
         # A checkout of secondsig itself, installed as editable, is the agent's to work on.
         if "site-packages" in PACKAGE or not place.in_project(PACKAGE):
             found.append(PACKAGE)
@@ -63,8 +69,8 @@ class Protected:
     @cached_property
     def present(self) -> list[str]:
         """Under their real names too: settings are often symlinks into a folder of dotfiles."""
-        found = [path for path in self.paths if known(path) and os.access(path, os.F_OK)]
-        return [*found, *map(os.path.realpath, found)]
+        found = {path for path in self.paths if known(path) and os.access(path, os.F_OK)}
+        return sorted({*found, *map(os.path.realpath, found)})
 
     def holds(self, path: str) -> bool:
         # In lower case, as macOS and Windows compare names.

@@ -113,7 +113,7 @@ def _value(tokens: list[str], variables: dict[str, str]) -> str:
         if _HOME.fullmatch(token):
             parts.append("~")
         elif _TEMPORARY.fullmatch(token):
-            return f"/tmp/{UNKNOWN}"
+            return f"/tmp/tmp.{UNKNOWN}"
         elif token in ("getcwd", "cwd"):
             parts.append(".")
         elif token[0] in "'\"`":

@@ -17,6 +17,7 @@ _TOKEN = re.compile(
     |`(?P<escaped>.)
     |(?P<assigned>\$(?:env:)?\w++)[ \t]*=[ \t]*(?P<command>[a-z][^\n;]*+)?
     |(?P<variable>\$\{?env:\w+\}?|\$\w+|%\w+%)
+    |(?P<keyword>(?<![\w-])(?:if|elseif|while|foreach|for|switch)(?=[ \t]*\())
     |(?P<method>\[[\w.]++\]::|\.)(?P<name>Download\w+|Delete|ReadAll\w+|WriteAll\w+)\(
     |(?P<call>(?<![^\s;|(])&(?=\s))
     |[$@]\(|[\w-]+|.""",
@@ -48,8 +49,16 @@ def _variables(text: str) -> str:
 
 
 def as_bash(script: str, budget: Budget) -> str:
-    def respelled(token: re.Match[str]) -> str:
+    def with_echo(token: re.Match[str]) -> str:
+        """A statement that starts with a value prints it, where bash would run it."""
         budget.spend()
+        is_value = token[0][0] in "$@('\"" and not token["assigned"]
+        before = script[max(0, token.start() - 80) : token.start()].rstrip(" \t")[-1:]
+        return ("echo " if is_value and before in ";\n{}|(" else "") + respelled(token)
+
+    def respelled(token: re.Match[str]) -> str:
+        if token["keyword"]:
+            return ":"
         if (literal := token["here"] or token["single"]) is not None:
             return shlex.quote(literal.replace("''", "'").replace("\\", "/"))
         if token["double"] is not None:
@@ -66,7 +75,7 @@ def as_bash(script: str, budget: Budget) -> str:
             return ""
         return _variables(token[0]) if token["variable"] else _SIGNS.get(token[0], token[0])
 
-    return _TOKEN.sub(respelled, script)
+    return _TOKEN.sub(with_echo, script)
 
 
 def script_of(call: Invocation) -> str:

@@ -1,6 +1,7 @@
 """Follow a command line through its variables, folders and wrappers."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 
 from secondsig.guard.reading import interpreters, powershell, wrappers
@@ -49,6 +50,13 @@ class _Reader:
     def run(self, call: Invocation, scope: Scope) -> str:
         if call.words and (alias := scope.variables.get(f"alias {call.words[0]}")):
             call = replace(call, words=(*alias, *call.arguments))
+        if call.words and (body := scope.variables.get(f"{call.words[0]}()")):
+            self.found.append(replace(call, words=(), stdin=UNKNOWN))
+            inside = scope.child()
+            del inside.variables[f"{call.words[0]}()"]
+            inside.exported |= call.assignments
+            _set_parameters(inside, call.arguments)
+            return self.script(body[0], inside, call.stdin)
         if scope.powershell:
             call = replace(call, words=tuple(powershell.as_posix(call.words, call.stdin)))
         self.budget.spend(sum(map(len, call.words)) + len(call.stdin or ""), 1 + len(call.words) // 4)
@@ -78,8 +86,8 @@ class _Reader:
         if inner.script is None:
             return self.run(Invocation(tuple(inner.words), scope.cwd, given, (), stdin, scope.remote, call), scope)
         if inner.words:
-            scope.variables |= {str(number): [word] for number, word in enumerate(inner.words[:10])}
-            scope.variables |= dict.fromkeys("@*", list(inner.words[1:]) or [""])
+            scope.variables["0"] = [inner.words[0]]
+            _set_parameters(scope, inner.words[1:])
         return self.script(inner.script, scope, stdin)
 
     def _remember(self, call: Invocation, output: str) -> None:
@@ -101,6 +109,11 @@ class _Reader:
                 self.budget.spend(len(self.written[key]))
 
 
+def _set_parameters(scope: Scope, words: Sequence[str]) -> None:
+    scope.variables |= {str(number): list(words[number - 1 : number]) or [""] for number in range(1, 10)}
+    scope.variables |= dict.fromkeys("@*", list(words) or [""])
+
+
 def _apply_builtin(call: Invocation, scope: Scope) -> None:
     program = call.program
     if program in ("cd", "pushd", "popd"):
@@ -115,6 +128,10 @@ def _apply_builtin(call: Invocation, scope: Scope) -> None:
         targets = options(call.arguments, ("-d", "-p", "-t", "-n", "-u") if program == "read" else ()).operands
         lines = call.stdin.splitlines()[:100] if call.stdin and len(targets) == 1 else [UNKNOWN]
         scope.variables |= dict.fromkeys(targets, lines)
+    elif program == "shift" and "@" in scope.variables:
+        _set_parameters(scope, scope.variables["@"][2 if call.arguments == ("2",) else 1 :])
+    elif program == "set" and call.arguments[:1] == ("--",):
+        _set_parameters(scope, call.arguments[1:])
     elif program == "unset":
         scope.variables |= {name: [""] for name in call.arguments}
     elif program == "alias":

@@ -1,4 +1,4 @@
-"""Bash's grammar, read in one pass: every command counts, whichever branch, loop or function it stands in.
+"""Bash's grammar, read in one pass: every command counts, whichever branch or loop it stands in.
 
 Written out here because tree-sitter-bash silently drops words after a redirect and substitutions in heredocs.
 """
@@ -77,13 +77,7 @@ class Shell(Words):
     def _command(self, stdin: str | None) -> str:
         self.take(_BLANK)
         if function := self.take(_FUNCTION):
-            outer, self.scope = self.scope, self.scope.child()
-            self.scope.variables |= {name: [UNKNOWN] for name in "123456789@*"}
-            start, name = self.at, function[1] or function[2]
-            self._command(None)
-            if re.search(rf"(?<![\w-]){re.escape(name)} *\| *{re.escape(name)} *&", self.text[start : self.at]):
-                self.run(Invocation((FORK_BOMB,), outer.cwd), outer)
-            self.scope = outer
+            self._define(function[1] or function[2])
             return ""
         if self.arithmetic():
             return self._simple("")
@@ -106,6 +100,17 @@ class Shell(Words):
         else:
             return self._command(stdin) if keyword else self._simple(stdin)
         return self._simple("", compound=True) if keyword == "[[" else ""
+
+    def _define(self, name: str) -> None:
+        """The body is only stepped over here. It is read again at each call, with that call's arguments."""
+        start, scope, run = self.at, self.scope, self.run
+        self.scope, self.run = scope.child(), lambda *_: UNKNOWN
+        self._command(None)
+        self.scope, self.run = scope, run
+        body = self.text[start : self.at]
+        scope.variables[f"{name}()"] = [body]
+        if re.search(rf"(?<![\w-]){re.escape(name)} *\| *{re.escape(name)} *&", body):
+            run(Invocation((FORK_BOMB,), scope.cwd), scope)
 
     def _loop_variable(self) -> None:
         self.take(_BLANK)

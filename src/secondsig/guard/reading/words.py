@@ -114,8 +114,8 @@ class Words(ABC):
         while True:
             first = self.text[self.at : self.at + 1]
             if plain := self.take(_PLAIN):
-                piece = [plain[0] + ("*" if plain[0][-1] in "!@+*?" and self.take(_EXTGLOB) else "")]
-                piece = [piece[0][:-2] + "*"] if piece[0] != plain[0] else piece
+                extended = plain[0][-1] in "!@+*?" and self.take(_EXTGLOB)
+                piece = [f"{plain[0][:-1]}*{UNKNOWN}" if extended else plain[0]]
             elif first == "'":
                 piece, quoted = [self.need(_SINGLE)[1]], True
             elif self.skip('"') or self.skip('$"'):
