@@ -4,8 +4,7 @@ import json
 import zlib
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from support.models import answer, finding
 from support.world import fake_key, variant
 

@@ -13,6 +13,7 @@ VERBS = (
     *("demo", "init", "doctor", "trust", "uninstall"),
     *("check", "review", "status", "show", "log", "wait", "cancel"),
     *("reply", "stuck", "restore", "settle", "pause"),
+    *("next", "task", "approve", "waive"),
     "scan",
     "explain",
 )

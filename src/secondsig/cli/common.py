@@ -4,7 +4,8 @@ import json
 import os
 import sqlite3
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
@@ -75,14 +76,20 @@ def carried(words: list[str], act: Callable[[Caller], str]) -> None:
         click.echo(CARRY + json.dumps(words))
 
 
+@contextmanager
+def needing_answers() -> Iterator[None]:
+    try:
+        yield
+    except click.Abort:
+        raise SetupError("no answer was given. To take the defaults, add --yes.") from None
+
+
 def confirmer(yes: bool) -> Callable[[str, bool], bool]:
     from secondsig.setup import consent
 
     def confirm(question: str, default: bool) -> bool:
-        try:
+        with needing_answers():
             return click.confirm(question, default)
-        except click.Abort:
-            raise SetupError("no answer was given, so nothing was changed. To take the defaults, add --yes.") from None
 
     return consent.take_default if yes else confirm
 

@@ -4,10 +4,29 @@ import click
 
 from secondsig.cli import common, trust
 from secondsig.core.errors import SetupError
+from secondsig.core.settings import REUSE, ScanSettings, Settings
 from secondsig.hosts import claude_code
+from secondsig.repo.git import Repo
+from secondsig.scan.engine import Engine
 from secondsig.setup.hooks import Installation
-from secondsig.system.environment import which
-from secondsig.system.secrets import Masker
+from secondsig.system.environment import cache_dir, which
+from secondsig.workspace import settings_file, trust as stored_trust
+
+
+def _interview(repo: Repo) -> None:
+    """On the first `init`, unless the team has already chosen."""
+    written, usual = settings_file.load(repo.root, repo.env), Settings()
+    if (written.workflow, written.language, written.reuse) != (usual.workflow, usual.language, usual.reuse):
+        return
+    with common.needing_answers():
+        answers = {
+            "workflow": click.prompt("Workflow", usual.workflow, type=click.Choice(["quiet", "tdd", "full", "plan"])),
+            "language": click.prompt("Language of docs and replies", "any").strip(),
+            "reuse": click.prompt("Reuse policy", "any", type=click.Choice(["any", *REUSE])),
+        }
+    settings_file.add(
+        repo.root, {name: value for name, value in answers.items() if value not in ("any", usual.workflow)}
+    )
 
 
 @click.command("init")
@@ -29,6 +48,8 @@ def command(hosts: tuple[str, ...], user: bool, yes: bool) -> None:
     found = "" if hosts or which(claude_code.NAME, os.environ) else " (not installed yet)"
     agent = f"Agent:     Claude Code{found}, with hooks in {installation.file}"
     if repo:
+        if not yes and stored_trust.load(repo) is None:
+            _interview(repo)
         trust.agree(repo, yes, agent)
     else:
         common.say(agent)
@@ -37,7 +58,8 @@ def command(hosts: tuple[str, ...], user: bool, yes: bool) -> None:
     if taken := installation.install():
         common.say(f"You have your own {', '.join(taken)}, so use /secondsig for ours.")
     # Compile the secret rules now, and not during the first prompt.
-    Masker(os.environ).load()
+    if not (cache_dir(os.environ) / "rules").exists():
+        Engine(None, os.environ, ScanSettings()).message("")
     if problem := installation.prove():
         raise SetupError(f"the hooks are installed but do not run: {problem}. Reinstall secondsig and try again.")
     common.say(

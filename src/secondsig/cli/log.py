@@ -2,6 +2,7 @@ import click
 import msgspec
 
 from secondsig.cli import common
+from secondsig.ledger.records import Guarded
 from secondsig.views import reports
 from secondsig.work import verbs
 
@@ -10,7 +11,9 @@ from secondsig.work import verbs
 @click.option("--limit", "-n", type=click.IntRange(1, 10**9), default=50, show_default=True, help="How many.")
 @common.as_json
 def command(limit: int, as_json: bool) -> None:
-    """List test runs and model calls, with time, exit and tokens."""
-    rows = verbs.log(common.caller().ws, limit)
+    """List test runs and model calls, with time, exit and tokens, and what the guard did."""
+    ws = common.caller().ws
+    rows, held = verbs.log(ws, limit), ws.ledger.rows(Guarded, limit=limit)[::-1]
+    guard = [{"at": row.at, "session": row.session, **msgspec.to_builtins(row.value)} for row in held]
     calls = [{"at": row.at, "session": row.session or None, **msgspec.to_builtins(row.value)} for row in rows]
-    common.finish(reports.log_text(rows), {"calls": calls}, as_json)
+    common.finish(reports.log_text(rows, held), {"calls": calls, "guard": guard}, as_json)

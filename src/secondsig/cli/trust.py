@@ -2,18 +2,34 @@ import click
 
 from secondsig.cli import common
 from secondsig.core.errors import SetupError
+from secondsig.repo import hooks
 from secondsig.repo.git import Repo
+from secondsig.scan import visibility
 from secondsig.setup import consent
+from secondsig.system import client
 from secondsig.workspace import trust
+
+GIT_HOOKS = "git:       hooks that gate agents' commits and pushes, and stop anyone's secrets"
 
 
 def agree(repo: Repo, yes: bool, *also: str) -> None:
     confirm = common.confirmer(yes)
     proposal = consent.propose(repo, confirm, trust.load(repo))
-    common.say("\n".join([f"In {repo.root}:", *(f"  {line}" for line in (*also, *consent.describe(repo, proposal)))]))
+    common.say(
+        "\n".join(
+            [f"In {repo.root}:", *(f"  {line}" for line in (*also, *consent.describe(repo, proposal), GIT_HOOKS))]
+        )
+    )
     if not confirm("Allow this?", True):
         raise SetupError("nothing was changed.")
     trust.save(repo, proposal)
+    if visibility.visibility(repo, repo.env, proposal.settings.scan) == "unknown" and not yes:
+        private = confirm("Is this repository private? If not, addresses and emails are kept out of it.", False)
+        visibility.remember(repo, "private" if private else "public")
+    if not hooks.install(repo, client.line(), client.FILE):
+        common.say(
+            "git's hooks here are committed or shared, so they were left alone. Agents' commits are still gated."
+        )
 
 
 @click.command("trust")

@@ -3,7 +3,7 @@ import os
 import click
 
 from secondsig.cli import common
-from secondsig.repo import scratch
+from secondsig.repo import hooks, scratch
 from secondsig.setup.hooks import Installation
 from secondsig.workspace import trust
 
@@ -23,6 +23,7 @@ def command(user: bool) -> None:
     )
     if repo:
         trust.revoke(repo)
+        hooks.uninstall(repo)
         scratch.discard_all(repo)
         common.say(f"Nothing runs in this repository now. Its records stay in {repo.store}.")
         if Installation(None, os.environ).present():

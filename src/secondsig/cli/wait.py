@@ -4,12 +4,11 @@ import click
 
 from secondsig.cli import common
 from secondsig.core.gate import State
+from secondsig.core.workflow import Subject
 from secondsig.views import messages, reports
-from secondsig.work import identity, jobs, pauses, verbs
+from secondsig.work import guidance, identity, jobs, pauses, verbs
+from secondsig.work.course import Course
 from secondsig.workspace import trust
-
-AGENT_SECONDS = 100
-"""Under the two minutes that an agent's shell allows a command."""
 
 
 @click.command("wait")
@@ -18,13 +17,21 @@ AGENT_SECONDS = 100
 def command(timeout: float | None, as_json: bool) -> None:
     """Wait for the tests and the review of the agents' work."""
     ws, agent = caller = common.caller()
-    default = AGENT_SECONDS if agent else ws.settings.review.wait_s
+    default = jobs.SHELL_PATIENCE_S if agent else ws.settings.review.wait_s
     deadline = time.monotonic() + (default if timeout is None else timeout)
-    for each in verbs.standings(ws, caller.session) if trust.load(ws.repo) else ():
+    job, allowed = jobs.current(ws, agent or ""), trust.load(ws.repo) is not None
+    if job and job.fixed and allowed:
+        subject, verdict = jobs.await_verdict(ws, job.fixed, lambda: time.monotonic() < deadline)
+        judged = [reports.Standing("", subject.change, verdict, running=verdict.state is State.WAITING)]
+        text = reports.verdict_text(judged[0], bodies=True)
+        common.finish(text, reports.as_json(judged), as_json, reports.exit_status(judged))
+    for each in verbs.standings(ws, caller.session) if allowed else ():
         if (each.verdict.state is State.WAITING or each.verdict.unverified) and not pauses.current(ws, each.session):
-            jobs.await_verdict(ws, each.session, lambda: time.monotonic() < deadline)
+            jobs.await_verdict(ws, Subject(each.change, each.session), lambda: time.monotonic() < deadline)
     status = verbs.status(ws, caller.session)
     text = reports.status_text(status, bodies=True)
     if any(each.running and each.verdict.state is State.WAITING for each in status.changes):
         text = messages.still_running(identity.program(ws.env))
+    elif caller.session and not Course(ws, caller.session).plain:
+        text += f"\n\n{guidance.where(ws, caller.session)}"
     common.finish(text, reports.status_json(status), as_json, reports.exit_status(status.changes))

@@ -32,5 +32,9 @@ class Change(msgspec.Struct, frozen=True):
         return digest(self.files)
 
     @property
+    def new_entries(self) -> dict[str, Entry]:
+        return {path: new for path, (_, new) in self.files.items()}
+
+    @property
     def old_entries(self) -> dict[str, Entry]:
         return {path: old for path, (old, _) in self.files.items()}

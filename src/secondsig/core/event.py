@@ -42,6 +42,7 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     call: str = ""
     path: str | None = None
     """The file that an edit tool writes."""
+    reads: str | None = None
     edits: tuple[Edit, ...] = ()
     command: str | None = None
     text: str = ""
@@ -51,6 +52,8 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     forgot: bool = False
     """The session starts with a context that was compacted or cleared."""
     attended: bool = True
+    planning: bool = False
+    powershell: bool = False
     seconds: float | None = None
     """How long the tool itself ran."""
 
@@ -58,6 +61,8 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
 class Reply(msgspec.Struct, frozen=True):
     block: str = ""
     """Refuse what is happening, for this reason."""
+    ask: str = ""
+    """Let the person decide whether the tool runs."""
     to_agent: str = ""
     to_person: str = ""
 

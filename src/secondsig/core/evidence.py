@@ -1,6 +1,7 @@
 """What secondsig itself observed about a change."""
 
 from enum import StrEnum
+from typing import Literal
 
 import msgspec
 
@@ -20,3 +21,5 @@ class Evidence(msgspec.Struct, frozen=True):
     """Ids of the findings that stand for this content. A fixed finding is one that is no longer listed."""
     notice: str = ""
     """Something that the person should be told once, whatever the outcome."""
+    owed_by: Literal["agent", "person"] | None = None
+    """For a step that no run can do: who must."""

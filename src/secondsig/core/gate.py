@@ -4,20 +4,11 @@ from collections.abc import Collection, Sequence
 from enum import StrEnum
 
 import msgspec
+from msgspec.structs import replace
 
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Finding, Weight
-
-
-class Step(msgspec.Struct, frozen=True):
-    name: str
-    needs: tuple[str, ...]
-    """Kinds of evidence."""
-
-
-Workflow = tuple[Step, ...]
-CHECK: Workflow = (Step("test", ("tests", "untampered", "tools")),)
-QUIET: Workflow = (*CHECK, Step("review", ("review",)))
+from secondsig.core.workflow import Step, Workflow
 
 
 class State(StrEnum):
@@ -35,7 +26,17 @@ class Verdict(msgspec.Struct, frozen=True):
     """What the agent, or else the person, must deal with."""
     missing: Sequence[str] = ()
     unverified: Sequence[Evidence] = ()
-    next_step: str = ""
+    owed: Evidence | None = None
+    """The step that someone must perform next."""
+    workflow: Workflow = ()
+    undone: Workflow = ()
+    step: Step | None = None
+    """The one at which the work stands."""
+    handed_over: bool = False
+
+    @property
+    def held_for_person(self) -> bool:
+        return self.handed_over or self.owed is not None
 
 
 def decide(
@@ -46,33 +47,46 @@ def decide(
     refused: Collection[str] = (),
     disputed: Collection[str] = (),
     handed_over: bool = False,
+    approved: bool = False,
 ) -> Verdict:
-    """A `refused` signature is the agent's to deal with. What is `disputed` or `handed_over` is the person's."""
+    """The first step that needs the agent, more evidence or the person's word decides.
+
+    A `refused` signature is the agent's to deal with. What is `disputed` or `handed_over` is the person's. Content
+    that a person `approved` needs no signature, and none of the evidence that could not be had.
+    """
     by_kind = {item.kind: item for item in evidence}
-    needed = [(step.name, kind) for step in workflow for kind in step.needs]
-    missing = [kind for _, kind in needed if kind not in by_kind]
-    present = [by_kind[kind] for _, kind in needed if kind in by_kind]
-    unverified = [item for item in present if item.outcome is Outcome.COULD_NOT_RUN]
-    holding = [finding for finding in findings if finding.holds]
+    kinds = [kind for step in workflow for kind in step.kinds]
+    missing = [kind for kind in kinds if kind not in by_kind]
+    unverified = [by_kind[kind] for kind in kinds if kind in by_kind and by_kind[kind].outcome is Outcome.COULD_NOT_RUN]
     # Nobody could rule on these, so asking the agent again would only loop.
-    for_person = {*disputed, *(id_ for item in unverified for id_ in item.findings if item.kind == "review")}
+    for_person = {*disputed, *(id_ for item in unverified for id_ in item.findings if item.kind.endswith("review"))}
+    unverified = [] if approved else unverified
+    holding = [f for f in findings if f.weight is Weight.BLOCKS or (f.holds and not approved)]
     for_agent = [f for f in holding if (f.weight is Weight.BLOCKS or f.id in refused) and f.id not in for_person]
 
-    if handed_over:
-        state = State.PERSON_MUST_DECIDE
-    elif for_agent:
-        state, holding = State.AGENT_MUST_ACT, for_agent
-    elif missing:
-        state = State.WAITING
-    elif holding or unverified:
-        state = State.PERSON_MUST_DECIDE
-    else:
-        state = State.OPEN
+    def unfinished(kind: str) -> bool:
+        item = by_kind.get(kind)
+        return not item or item in unverified or bool(item.owed_by) or any(f.id in item.findings for f in holding)
 
-    held = {finding.id for finding in holding}
-    unfinished = {*missing, *(item.kind for item in present if item in unverified or held & set(item.findings))}
-    next_step = next((name for name, kind in needed if kind in unfinished), "")
-    return Verdict(state, evidence, findings, holding, missing, unverified, next_step)
+    undone = tuple(step for step in workflow if any(map(unfinished, step.kinds)))
+    verdict = Verdict(
+        State.OPEN, evidence, findings, holding, missing, unverified, None, workflow, undone, None, handed_over
+    )
+    ahead = [] if handed_over else [(step, kind) for step in undone for kind in step.kinds]
+    for step, kind in ahead:
+        item = by_kind.get(kind)
+        if item is None:
+            return replace(verdict, state=State.WAITING, step=step)
+        if any(f.id in item.findings for f in for_agent):
+            return replace(verdict, state=State.AGENT_MUST_ACT, blocking=for_agent, step=step)
+        if item.owed_by:
+            state = State.AGENT_MUST_ACT if item.owed_by == "agent" else State.PERSON_MUST_DECIDE
+            return replace(
+                verdict, state=state, blocking=() if item.owed_by == "agent" else holding, owed=item, step=step
+            )
+    if handed_over or undone or holding:
+        return replace(verdict, state=State.PERSON_MUST_DECIDE, step=next(iter(undone), None))
+    return verdict
 
 
 def why_escalate(rounds: Sequence[str], present: str, max_rounds: int) -> str | None:

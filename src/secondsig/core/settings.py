@@ -92,7 +92,28 @@ class ScanSettings(Section, frozen=True):
     offensive_model: bool = False
 
 
+class WorktreeSettings(Section, frozen=True):
+    base: str | None = None
+    copy: tuple[str, ...] = ()
+    enforce: bool | None = None
+
+
+class GateSettings(Section, frozen=True):
+    at: Literal["commit", "push"] = "commit"
+    people: bool = False
+
+
+REUSE = {
+    "prefer": "Reuse the project's code and its existing dependencies before writing or adding anything.",
+    "libraries": "Prefer a well-kept library to code of our own.",
+    "no-new-dependencies": "Add no dependency.",
+}
+
+
 class Settings(Section, frozen=True):
+    workflow: Annotated[str, msgspec.Meta(pattern=r"^[\w-]+$")] = "quiet"
+    language: str | None = None
+    reuse: Literal["prefer", "libraries", "no-new-dependencies"] | None = None
     exclude: tuple[str, ...] = ()
     max_file_mb: Seconds = 5
     commands: Commands = Commands()
@@ -101,6 +122,14 @@ class Settings(Section, frozen=True):
     review: ReviewSettings = ReviewSettings()
     guard: GuardSettings = GuardSettings()
     scan: ScanSettings = ScanSettings()
+    gate: GateSettings = GateSettings()
+    worktree: WorktreeSettings = WorktreeSettings()
+
+    @property
+    def house_rules(self) -> list[str]:
+        """Said to the agent and to its reviewer alike."""
+        language = [f"Write docs and replies in {self.language}."] if self.language else []
+        return [*language, *([REUSE[self.reuse]] if self.reuse else [])]
 
     @property
     def module_tables(self) -> dict[str, ModuleSettings]:

@@ -31,6 +31,7 @@ MOMENTS = {
 }
 EDIT_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 SHELL_TOOLS = ("Bash", "PowerShell")
+READ_TOOLS = ("Read", "Grep")
 WRITING_TOOLS = f"^({'|'.join((*SHELL_TOOLS, *EDIT_TOOLS))}|mcp__.*)$"
 
 
@@ -41,14 +42,20 @@ class SlashCommand(NamedTuple):
 
 
 SLASH_COMMANDS = {
-    "secondsig": SlashCommand("", "status | show | log | settle | pause | cancel", "Ask or instruct secondsig"),
+    "secondsig": SlashCommand(
+        "", "status | next | show | log | settle | approve | waive | pause | cancel", "Ask or instruct secondsig"
+    ),
     "review-status": SlashCommand("status", "", "Where the tests and the review stand"),
     "show-review": SlashCommand("show", "[finding]", "The latest review, or one finding"),
     "settle": SlashCommand("settle", "A | B | V", "Ship the agent's version, apply the reviewer's, or see transcripts"),
     "pause-review": SlashCommand("pause", "turn | session | 30m | off", "Pause tests and reviews"),
+    "approve": SlashCommand("approve", "", "Approve the work as it is now"),
+    "waive": SlashCommand("waive", "finding [why]", "Let one finding pass"),
+    "resume-session": SlashCommand("resume", "", "Take up the work that an earlier session left here"),
     "cancel-review": SlashCommand("cancel", "", "Cancel the tests or review in progress"),
 }
 AGENT_COMMANDS = {
+    "scan-offensive": ("scan --github $ARGUMENTS", "Look through a GitHub repository's issues for offensive text"),
     "check-now": ("check", "Run the tests on the uncommitted change"),
     "review-now": ("review", "Have the uncommitted change tested and reviewed"),
 }
@@ -58,7 +65,9 @@ COMMAND_MARK = "<!-- Written by `secondsig init`, removed by `secondsig uninstal
 def parse(payload: dict[str, Any], env: Env, arguments: Sequence[str]) -> Event | None:
     moment = MOMENTS.get(payload.get("hook_event_name", ""))
     tool, given = payload.get("tool_name", ""), payload.get("tool_input") or {}
-    if moment is None or (tool and tool not in (*EDIT_TOOLS, *SHELL_TOOLS) and not tool.startswith("mcp__")):
+    if moment is None or (
+        tool and tool not in (*EDIT_TOOLS, *SHELL_TOOLS, *READ_TOOLS) and not tool.startswith("mcp__")
+    ):
         return None
     text = _text(moment, payload)
     if text is None:
@@ -75,6 +84,9 @@ def parse(payload: dict[str, Any], env: Env, arguments: Sequence[str]) -> Event 
         host_pid=int(env.get("CLAUDE_PID") or 0),
         call=payload.get("tool_use_id", ""),
         path=os.path.join(payload["cwd"], path) if path else None,
+        reads=given.get("file_path") or given.get("path") or "." if tool in READ_TOOLS else None,
+        planning=payload.get("permission_mode") == "plan",
+        powershell=tool == "PowerShell",
         edits=_edits(given) if path and moment is Moment.BEFORE_TOOL else (),
         command=given.get("command") if tool in SHELL_TOOLS else None,
         text=text,
@@ -116,6 +128,8 @@ def render(event: Event, name: str, reply: Reply) -> tuple[int, str, str]:
     output: dict[str, Any] = {"systemMessage": reply.to_person} if reply.to_person else {}
     if block and event.moment is Moment.BEFORE_TOOL:
         specific |= {"permissionDecision": "deny", "permissionDecisionReason": block}
+    elif reply.ask and event.moment is Moment.BEFORE_TOOL:
+        specific |= {"permissionDecision": "ask", "permissionDecisionReason": reply.ask[:MAX_CHARACTERS]}
     elif block:
         output |= {"decision": "block", "reason": block}
     if specific:
@@ -136,7 +150,7 @@ def registrations(argv: Sequence[str]) -> dict[str, dict[str, Any]]:
     groups: dict[str, dict[str, Any]] = {name: {"hooks": [hook]} for name in MOMENTS}
     for name in ("PermissionRequest", "PostToolUse", "PostToolUseFailure"):
         groups[name] = {"matcher": WRITING_TOOLS, "hooks": [hook]}
-    groups["PreToolUse"] = {"matcher": WRITING_TOOLS, "hooks": [patient]}
+    groups["PreToolUse"] = {"matcher": WRITING_TOOLS.replace("(", f"({'|'.join(READ_TOOLS)}|", 1), "hooks": [patient]}
     groups["Stop"] = {"hooks": [patient, late]}
     return groups
 
@@ -152,7 +166,9 @@ def settings_file(project: Path | None, env: Env) -> Path:
 
 def command_files(program: str) -> dict[str, str]:
     """With `disable-model-invocation`, only a person can run a command. The hook answers before its text is read."""
-    unheard = "Say only this: secondsig did not answer. Run `secondsig doctor` in a terminal."
+    unheard = (
+        "Do as secondsig says alongside this message. If it says nothing, tell the user to run `secondsig doctor`."
+    )
     files = {
         name: f"description: {command.description}\nargument-hint: {json.dumps(command.hint)}\n"
         f"disable-model-invocation: true\n---\n{unheard}"

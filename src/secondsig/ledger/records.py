@@ -6,6 +6,7 @@ import msgspec
 
 from secondsig.core.change import Change, Entry, Files
 from secondsig.core.evidence import Evidence
+from secondsig.core.workflow import Subject
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -71,8 +72,42 @@ class Question(Record, frozen=True):
 class Decision(Record, frozen=True):
     """How a change left the gate, or what a person said about it. Its key is the change's."""
 
-    what: Literal["opened", "ship", "apply", "cancel", "pause", "resume"]
+    what: Literal["opened", "ship", "apply", "approve", "waive", "cancel", "pause", "resume"]
     detail: str = ""
+
+
+class Cleared(Record, frozen=True):
+    """A file's step that the gate or a person let through. Its key is the path and the new entry."""
+
+    old: Entry
+
+
+class Approval(Record, frozen=True):
+    """Content that a person approved."""
+
+    entries: dict[str, Entry]
+
+
+class Task(Record, frozen=True):
+    """Each change to a task is a new record, so that its history stays."""
+
+    id: str
+    title: str
+    criteria: tuple[str, ...] = ()
+    risk: Literal["low", "medium", "high"] = "medium"
+    kind: Literal["feature", "bugfix", "refactor"] = "feature"
+    depends: tuple[str, ...] = ()
+    issue: int | None = None
+    finding: str | None = None
+    workflow: str | None = None
+    status: Literal["open", "active", "done", "dropped"] = "open"
+    note: str = ""
+    """Why it was dropped, or the report once it is done."""
+
+
+class Skip(Record, frozen=True):
+    step: str
+    reason: str
 
 
 class Backup(Record, frozen=True):
@@ -125,6 +160,8 @@ class Claim(Record, frozen=True):
     entry: Entry
     owners: frozenset[str]
     committed: bool = False
+    shared: bool = False
+    """Someone who is no agent edited it too."""
 
 
 class Unwatched(Record, frozen=True):
@@ -133,6 +170,61 @@ class Unwatched(Record, frozen=True):
     ignored: tuple[str, ...] = ()
     nested: tuple[str, ...] = ()
     """Submodules, and other repositories inside this one."""
+
+
+class Active(Record, frozen=True):
+    """A worktree's task."""
+
+    task: str
+    base: str
+    session: str
+    branch: str
+    since: int
+    """The ledger's position when it started."""
+
+
+class Split(Record, frozen=True):
+    of: Change
+    tests: Change
+    has_code: bool
+
+
+class Accepted(Record, frozen=True):
+    """Tests that were seen to fail, and reviewed."""
+
+    entries: dict[str, Entry]
+
+
+class Waiver(Record, frozen=True):
+    """The content on which a person waived what a test, a tool or the scanner found."""
+
+    tree: str
+
+
+class Refused(Record, frozen=True):
+    """The last commit or push that was left to the person."""
+
+    change: Change
+
+
+class Timing(Record, frozen=True):
+    """How long all the tests last took."""
+
+    seconds: float
+
+
+class Unweighed(Record, frozen=True):
+    command: str
+    raised: bool
+
+
+class Pass(Record, frozen=True):
+    """What the check before a commit or push found, for git's hook in that same tool call."""
+
+    call: str
+    key: str
+    asked: bool
+    """The person was asked. If the command runs, they agreed."""
 
 
 class Numbered(Record, frozen=True):
@@ -156,7 +248,8 @@ class Job(Record, frozen=True):
     serial: str
     deciding: str = ""
     """The key of the change for which someone awaits a verdict."""
-    committing: bool = False
+    fixed: Subject | None = None
+    """A commit, a push or a task that is to be judged first."""
     workers: int = 0
     """How many were started for it."""
 
@@ -176,8 +269,7 @@ class Pause(Record, frozen=True):
 class Latest(Record, frozen=True):
     """The change last judged in a worktree, for `status` once no agent has work there."""
 
-    change: Change
-    reviewed: bool
+    subject: Subject
 
 
 # State in the user's own ledger, across repositories.

@@ -108,6 +108,13 @@ class Ledger:
         found = self._query("SELECT key, body FROM state WHERE kind = ? AND scope = ?", kind.__name__, scope)
         return {key: _decode(kind, body) for key, body in found}
 
+    def scopes(self, kind: type[T]) -> list[str]:
+        return [scope for (scope,) in self._query("SELECT DISTINCT scope FROM state WHERE kind = ?", kind.__name__)]
+
+    def worktrees_of(self, kind: type[T], key: str) -> list[str]:
+        sql = "SELECT DISTINCT worktree FROM records WHERE kind = ? AND key = ?"
+        return [worktree for (worktree,) in self._query(sql, kind.__name__, key)]
+
     def drop(self, kind: type[T], scope: str, key: str = "") -> None:
         self._query("DELETE FROM state WHERE kind = ? AND scope = ? AND key = ?", kind.__name__, scope, key)
 

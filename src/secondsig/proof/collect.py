@@ -10,7 +10,7 @@ from secondsig import toolchains
 from secondsig.core.change import Change, digest
 from secondsig.core.errors import CouldNotRun
 from secondsig.core.evidence import Evidence, Outcome
-from secondsig.ledger.records import Proof
+from secondsig.ledger.records import Proof, Timing
 from secondsig.proof import patterns, recorded, tools
 from secondsig.proof.bench import bench
 from secondsig.proof.mutants import Trial
@@ -47,8 +47,17 @@ def collect(
             parts[TOOLS], watched = beside.result()
         finally:
             abandoned.set()
-    evidence = [_filed(ws, session, kind, part) for kind, part in parts.items()]
-    return recorded.keep(ws, change, session, evidence, runs.watched | watched, whole=plan.whole)
+    if plan.all_suites and all(suite.selection == suite.whole for suite in plan.all_suites):
+        ws.ledger.put(Timing(sum(runs.seconds.values())), "")
+    evidence = [_filed(ws, change, session, kind, part) for kind, part in parts.items()]
+    return recorded.keep(
+        ws,
+        change,
+        session,
+        evidence,
+        runs.watched | watched,
+        whole=all(suite.selection == suite.whole for suite in plan.all_suites),
+    )
 
 
 def _prove(plan: Plan, runs: Runs) -> dict[str, Part]:
@@ -105,11 +114,11 @@ def _by_reading(plan: Plan) -> Part:
     )
 
 
-def _filed(ws: Workspace, session: str, kind: str, part: Part) -> Evidence:
+def _filed(ws: Workspace, change: Change, session: str, kind: str, part: Part) -> Evidence:
     ids = []
     for finding in part.findings:
         safe = replace(finding, title=ws.masker.clean(finding.title), body=ws.masker.clean(finding.body))
-        ids.append(ws.file_finding(safe, session, lasting=True).id)
+        ids.append(ws.file_finding(safe, session, about=change).id)
     notice = "This project has no tests to run." if part.detail == NO_TESTS else ""
     detail = ws.masker.clean(part.detail) if part.outcome is not Outcome.PASSED or "(" in part.detail else part.detail
     return Evidence(kind, part.outcome, detail, tuple(dict.fromkeys(ids)), notice)

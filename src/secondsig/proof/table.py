@@ -171,7 +171,8 @@ class Table:
             title = f"`{self.suite.label}` fails" if id_ == EXIT_STATUS else f"{id_} fails"
             wanted = [name for name in hidden if name in case.message]
             note = f"\nCredential files ({some(wanted)}) are kept from the tests." if wanted else ""
-            findings.append(found("test-failed", Weight.BLOCKS, title, case.message + note, case.path, case.line))
+            rule = "tests-broken" if case.cause == "build" else "test-failed"
+            findings.append(found(rule, Weight.BLOCKS, title, case.message + note, case.path, case.line))
         return findings
 
     @cached_property

@@ -49,7 +49,8 @@ def _block(name: str, argv: Sequence[str], client: Path) -> str:
         f'  {feed}SECONDSIG_HOOK="$PWD/$0" "$0" "$@" || exit\n'
         f"  [ -x {shlex.quote(argv[0])} ] && [ -f {shlex.quote(str(client))} ] || "
         "{ echo 'secondsig has moved, so this was not checked. Run: secondsig init' >&2; exit 0; }\n"
-        f'  {feed}{shlex.join(argv)} git {name} "$PWD" $$ "$@"{"" if feed else " </dev/null"}\n  exit\nfi\n# secondsig end\n'
+        f'  {feed}{shlex.join(argv)} git {name} "$PWD" $$ "$@"{"" if feed else " </dev/null"}\n'
+        "  exit\nfi\n# secondsig end\n"
     )
 
 

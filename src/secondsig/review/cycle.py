@@ -23,6 +23,7 @@ REQUESTS = 4
 def collect(
     ws: Workspace,
     change: Change,
+    lens: history.Lens,
     session: str,
     results: Sequence[Evidence],
     reproduce: Reproduce,
@@ -35,23 +36,29 @@ def collect(
         with shown.checkout(ws, change.tree) as checkout:
             scales = Scales(ws, change, shown.diff(ws, change.files), checkout, reproduce)
             reviewers = [Reviewer(ws, name, checkout, session, cancelled, insist=insist) for name in ws.trust.reviewers]
-            _Round(scales, session, results, deciding).run(reviewers)
+            _Round(scales, lens, session, results, deciding).run(reviewers)
     except CouldNotRun as cause:
-        history.record_failure(ws, change, session, str(cause), deciding=deciding)
+        history.record_failure(ws, change, lens, session, str(cause), deciding=deciding)
 
 
 class _Round:
-    def __init__(self, scales: Scales, session: str, results: Sequence[Evidence], deciding: bool) -> None:
+    def __init__(
+        self, scales: Scales, lens: history.Lens, session: str, results: Sequence[Evidence], deciding: bool
+    ) -> None:
         ws, change = self.ws, self.change = scales.ws, scales.change
         self.scales, self.whole, self.session, self.deciding = scales, scales.whole, session, deciding
-        self.heard = ws.ledger.position()
+        self.lens, self.heard = lens, ws.ledger.position()
         self.effort = ws.settings.review.effort if deciding else ws.settings.review.mid_task_effort
         observed = ws.standing(id_ for item in results for id_ in item.findings)
-        self.to_sign = [finding for finding in observed if finding.weight is Weight.NEEDS_SIGNATURE and deciding]
+        self.to_sign = [
+            finding
+            for finding in observed
+            if finding.weight is Weight.NEEDS_SIGNATURE and deciding and lens.kind == history.KIND
+        ]
         self.results = prompts.results(
             results, [each for each in observed if each.weight is not Weight.NEEDS_SIGNATURE]
         )
-        self.carried = history.carried(ws, change, session)
+        self.carried = history.carried(ws, change, lens, session)
         self.open = [finding for finding in self.carried if finding.holds]
         self.dismissed = history.dismissed(ws, change)
 
@@ -67,13 +74,13 @@ class _Round:
 
         label = reviewer.name + (" (same vendor as the author)" if self._author() == reviewer.name else "")
         evidence = Evidence(
-            history.KIND,
+            self.lens.kind,
             Outcome.FAILED if any(finding.holds for finding in standing) else Outcome.PASSED,
             f"{label}: {ws.masker.clean(heard[0].answer.summary)[:400]}",
             tuple(finding.id for finding in standing),
             notice=f"Reviewed by {label}, because {'; '.join(causes)}." if causes else "",
         )
-        policy, thread = history.policy(ws), heard[0].thread
+        policy, thread = history.policy(ws, self.lens), heard[0].thread
         with ws.ledger.transaction():
             for ruling in rulings.values():
                 ws.record(Remark("reviewer", ruling.status, ruling.why), ruling.id, self.session)
@@ -85,7 +92,7 @@ class _Round:
         return session.host if session else ""
 
     def _ask(self, reviewer: Reviewer) -> list[Heard]:
-        earlier = history.resumable(self.ws, self.change, self.session)
+        earlier = history.resumable(self.ws, self.change, self.lens, self.session)
         if earlier and earlier.reviewer == reviewer.name:
             # A file that left the change went back to its base.
             now = {path: old for path, (old, _) in earlier.files.items()}
@@ -105,7 +112,7 @@ class _Round:
             scope = f"This is part {number + 1} of {len(pieces)} of the diff. Others review the rest."
             material = {**context, "scope": scope if len(pieces) > 1 else ""}
             return self._send(
-                reviewer, ["review"], material | self._material(self.whole, pieces[number], rule=number == 0)
+                reviewer, [self.lens.kind], material | self._material(self.whole, pieces[number], rule=number == 0)
             )
 
         # The first part stays on this thread, where Ctrl-C arrives.
@@ -119,6 +126,7 @@ class _Round:
 
     def _material(self, diff: shown.Shown, piece: str, *, rule: bool) -> dict[str, str]:
         return {
+            "task": self.lens.briefing,
             "results": self.results,
             "changed-but-not-shown": "\n".join(f"{path}: {reason}" for path, reason in diff.left_out.items()),
             "diff": piece or "(no difference to show)",
@@ -132,12 +140,13 @@ class _Round:
 
     def _send(self, reviewer: Reviewer, opening: list[str], material: dict[str, str], thread: str = "") -> Heard:
         extra = {
+            "task": self.lens.briefing,
             "rulings": material["open-findings"],
             "signatures": material["to-sign"],
             "unfinished": not self.deciding,
         }
         instructions = [*opening, *(name for name, wanted in extra.items() if wanted)]
-        purpose = "review" if self.deciding else "mid-task review"
+        purpose = self.lens.kind if self.deciding else "mid-task review"
         return reviewer.ask(purpose, prompts.compose(instructions, material), self.effort, thread)
 
     def _request(self, after: int) -> str:

@@ -2,31 +2,23 @@
 
 import json
 import os
-import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from secondsig.core.change import digest
 from secondsig.core.errors import Cancelled
 from secondsig.core.event import Event, Moment, Reply
 from secondsig.hosts import claude_code
 from secondsig.ledger.records import Handler
+from secondsig.runtime import git_hook
 from secondsig.runtime.secondsig_client import Request
-from secondsig.system import crashes
+from secondsig.system import client, crashes
 from secondsig.system.environment import Env
 from secondsig.work import loop
 from secondsig.workspace import user_ledger
 
-CLIENT = "secondsig_client"
 TWIN_S = 10
-
-
-def line() -> list[str]:
-    """With `-c` the client's bytecode is cached, and a missing client exits 1. A missing script's 2 would block."""
-    folder = str(Path(__file__).parent)
-    return [sys.executable, "-IS", "-c", f"import sys;sys.path.insert(0,{folder!r});import {CLIENT} as c;c.main()"]
 
 
 def decoded(environment: dict[bytes, bytes]) -> dict[str, str]:
@@ -35,6 +27,8 @@ def decoded(environment: dict[bytes, bytes]) -> dict[str, str]:
 
 def respond(request: Request, listening: Callable[[], bool]) -> tuple[int, bytes, bytes]:
     arguments, env = request[0], decoded(request[1])
+    if arguments[:1] == ["git"]:
+        return git_hook.respond(arguments[1:], env, request[2])
     try:
         payload = json.loads(request[2])
         event = claude_code.parse(payload, env, arguments)
@@ -56,7 +50,7 @@ def _ours(event: Event, env: Env) -> bool:
     """With two installations hooked in, the first to see an event handles it. A tool event does no harm twice."""
     if event.moment in (Moment.BEFORE_TOOL, Moment.ASKING, Moment.AFTER_TOOL):
         return True
-    user, key, install = user_ledger(env), digest(event.moment.name, event.text, event.cwd), digest(line())
+    user, key, install = user_ledger(env), digest(event.moment.name, event.text, event.cwd), digest(client.line())
     with user.transaction():
         first = user.get(Handler, "", event.session + event.moment.name)
         twin = first and first.event == key and first.install != install and abs(time.time() - first.at) < TWIN_S

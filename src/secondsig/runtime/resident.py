@@ -9,12 +9,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from secondsig.runtime import hook
-from secondsig.runtime import secondsig_client as client
+from secondsig.core.settings import ScanSettings
+from secondsig.runtime import hook, secondsig_client as client
+from secondsig.scan.engine import Engine
 from secondsig.system import process
 from secondsig.system.environment import for_child, home, without_keys
 from secondsig.system.locks import Lock
-from secondsig.system.secrets import Masker
 
 IDLE_S = 1800
 CHECK_S = 15
@@ -39,7 +39,7 @@ def serve() -> None:
         listener.bind(address)
         listener.listen(128)
         listener.settimeout(CHECK_S)
-        threading.Thread(target=Masker(os.environ).load, daemon=True).start()
+        threading.Thread(target=Engine(None, os.environ, ScanSettings()).message, args=("",), daemon=True).start()
         last_used = time.monotonic()
         while True:
             try:

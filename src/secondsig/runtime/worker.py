@@ -4,14 +4,21 @@ import os
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from secondsig.core.change import Change, digest
 from secondsig.core.errors import Cancelled
-from secondsig.core.gate import QUIET, State
+from secondsig.core.finding import Finding, Weight
+from secondsig.core.workflow import Subject, needs
 from secondsig.ledger.records import Job, Review
+from secondsig.proof import recorded
 from secondsig.system import crashes, process
+from secondsig.system.process import CancelCheck
 from secondsig.work import claims, jobs, mail, verdicts
+from secondsig.work.sources import Sources
 from secondsig.workspace import Workspace, trusted
 
 NICENESS = 10
@@ -48,13 +55,13 @@ class Worker:
     def serve(self) -> None:
         self.poll()
         while job := self.job:
-            deciding = job.deciding == self.change.key
-            if deciding or time.monotonic() >= self.changed_at + self.ws.settings.review.coalesce_ms / 1000:
-                try:
-                    self._collect(self.change, job, deciding)
+            settled = time.monotonic() >= self.changed_at + self.ws.settings.review.coalesce_ms / 1000
+            with suppress(Cancelled):
+                if job.fixed:
+                    self._judge(job.fixed)
+                elif job.deciding == self.change.key or settled:
+                    self._collect(Subject(self.change, self.session))
                     self._finish(job)
-                except Cancelled:
-                    pass
             time.sleep(jobs.POLL_S)
             self.poll()
 
@@ -63,8 +70,19 @@ class Worker:
             if (now := jobs.current(self.ws, self.session)) and now.serial == job.serial:
                 jobs.drop(self.ws, self.session)
 
-    def _collect(self, change: Change, job: Job, deciding: bool) -> None:
-        ws, session = self.ws, self.session
+    def _judge(self, subject: Subject) -> None:
+        def unwanted() -> bool:
+            self.poll()
+            return self.job is None or self.job.fixed != subject
+
+        ws = self.ws
+        verdicts.advance(ws, subject, unwanted)
+        with ws.ledger.transaction():
+            if (now := jobs.current(ws, self.session)) and now.fixed == subject:
+                ws.ledger.put(replace(now, fixed=None), ws.worktree, self.session)
+
+    def _collect(self, subject: Subject) -> None:
+        ws, change = self.ws, subject.change
         if not change.files:
             return
 
@@ -74,35 +92,44 @@ class Worker:
 
         def in_the_way() -> bool:
             # An agent edits faster than a model reviews, so a mid-task review ends unless a verdict is awaited.
-            return superseded() and (self.job is None or self.job.deciding == self.change.key)
+            outdated = superseded()
+            return self.job is None or self.job.fixed is not None or (outdated and self.job.deciding == self.change.key)
 
-        since = ws.ledger.position()
-        results = verdicts.ensure_proof(ws, change, session, superseded, retry=deciding)
-        workflow = verdicts.workflow_for(ws, session, committing=job.committing)
-        # Code that fails its tests is about to change, so reviewing it would waste the call.
-        sound = verdicts.assess(ws, change, session, workflow[:1], since=since).state is not State.AGENT_MUST_ACT
-        awaited = self.job is not None and self.job.deciding == change.key
-        if sound and awaited and workflow == QUIET:
-            verdicts.ensure_review(ws, change, session, results, superseded)
-        elif sound and not awaited and self._mid_task_review_due(change):
-            verdicts.ensure_review(ws, change, session, results, in_the_way, deciding=False)
+        def awaited() -> bool:
+            return self.job is not None and self.job.deciding == change.key
 
-        review = verdicts.review_of(ws, change, deciding=False)
-        findings = ws.standing(id_ for item in (*results, *([review] if review else [])) for id_ in item.findings)
+        findings = [] if awaited() else self._look_mid_task(subject, superseded, in_the_way, awaited)
+        if awaited():
+            verdict = verdicts.advance(ws, subject, superseded)
+            findings = [*verdict.blocking, *(each for each in verdict.findings if not each.holds)]
         if superseded():
-            findings = [
-                f for f in findings if f.rule == "review" and self.change.files.get(f.path) == change.files.get(f.path)
-            ]
-        mail.post(ws, session, (finding.id for finding in findings))
+            unchanged = (f for f in findings if self.change.files.get(f.path) == change.files.get(f.path))
+            findings = [f for f in unchanged if f.rule == "review"]
+        mail.post(ws, self.session, (each.id for each in findings if each.weight is not Weight.NEEDS_SIGNATURE))
 
-    def _mid_task_review_due(self, change: Change) -> bool:
+    def _look_mid_task(
+        self, subject: Subject, superseded: CancelCheck, in_the_way: CancelCheck, awaited: CancelCheck
+    ) -> list[Finding]:
+        """Only once the workflow has got as far as code: until then, tests are meant to fail."""
+        ws, sources = self.ws, Sources(self.ws, subject, self.ws.ledger.position())
+        verdict = verdicts.assess(ws, subject)
+        if needs(verdict.workflow, "failing-tests") and not sources.halves.has_code:
+            return []
+        sources.produce(recorded.TESTS, superseded, deciding=False)
+        findings = ws.standing(id_ for item in sources.proof() for id_ in item.findings)
+        sound = not any(each.weight is Weight.BLOCKS for each in findings)
+        if sound and not awaited() and self._mid_task_review_due() and not sources.review("review", deciding=False):
+            sources.produce("review", in_the_way, deciding=False)
+        review = sources.review("review", deciding=False)
+        return [*findings, *ws.standing(review.findings if review else ())]
+
+    def _mid_task_review_due(self) -> bool:
         settings = self.ws.settings.review
         rows = self.ws.ledger.rows(Review, limit=10, session=self.session)
         recent = any(0 <= time.time() - row.at < settings.mid_task_gap_s for row in rows if not row.value.deciding)
         # Once a stop was refused the agent is about to stop again, and that review comes anyway.
         fixing = bool(verdicts.rounds(self.ws, self.session))
-        unreviewed = verdicts.review_of(self.ws, change, deciding=False) is None
-        return settings.when == "edit" and unreviewed and not recent and not fixing
+        return settings.when == "edit" and not recent and not fixing
 
 
 def main(root: str, session: str, lease: str) -> None:
@@ -117,7 +144,8 @@ def main(root: str, session: str, lease: str) -> None:
         Worker(ws, session).serve()
     except Exception as error:
         cause = f"secondsig failed: {crashes.describe(error, ws.env)}"
-        verdicts.give_up(ws, claims.change_of(ws, session), session, cause)
+        job = jobs.current(ws, session)
+        verdicts.give_up(ws, (job and job.fixed) or verdicts.live(ws, session), cause)
         jobs.drop(ws, session)
     # A job that came in just now found the lease still held.
     os.close(int(lease))

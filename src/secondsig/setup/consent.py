@@ -11,7 +11,7 @@ from secondsig.models import MODELS, command
 from secondsig.repo import snapshot
 from secondsig.repo.git import Repo
 from secondsig.system import sandbox
-from secondsig.workspace import settings_file
+from secondsig.workspace import settings_file, workflow_files
 from secondsig.workspace.trust import Trust
 
 Confirm = Callable[[str, bool], bool]
@@ -29,6 +29,7 @@ def propose(repo: Repo, confirm: Confirm, earlier: Trust | None = None) -> Trust
     return Trust(
         settings=settings,
         reviewers=reviewers,
+        workflows=workflow_files.own(repo.root, settings.workflow),
         sandbox=sandbox.find_sandbox(repo.env) if settings.tests.sandbox else None,
         scripts=command.script_digests(settings.review, repo.root) if "command" in reviewers else {},
     )
@@ -77,6 +78,8 @@ def describe(repo: Repo, trust: Trust) -> list[str]:
             *([] if model.program(review, repo.root, repo.env) else ["not installed yet"]),
         ]
         lines.append(f"{'Fallback: ' if number else 'Reviewer: '} {'; '.join([what, *extras])}")
+    for title, workflow in trust.workflows.items():
+        lines.append(f"Workflow:  {title}: {', '.join(kind for step in workflow for kind in step.kinds)}")
     return lines + ([] if trust.reviewers else ["Reviewer:  none"]) + _departures(trust.settings)
 
 

@@ -12,8 +12,8 @@ from secondsig.core.errors import SetupError
 from secondsig.hosts import claude_code
 from secondsig.ledger.records import Receipt
 from secondsig.repo.git import Repo, git, split
-from secondsig.runtime import hook
 from secondsig.setup import json_text
+from secondsig.system import client
 from secondsig.system.environment import Env, for_child
 from secondsig.system.files import read_text, write_text
 from secondsig.system.process import last_line
@@ -39,7 +39,7 @@ def ours(settings: dict[str, Any]) -> Iterator[tuple[str, int, int, dict[str, An
     for event, groups in settings.get("hooks", {}).items():
         for number, group in enumerate(groups):
             for position, entry in enumerate(group.get("hooks", ()) if isinstance(group, dict) else ()):
-                if isinstance(entry, dict) and f"import {hook.CLIENT}" in str(entry.get("args")):
+                if isinstance(entry, dict) and f"import {client.NAME}" in str(entry.get("args")):
                     yield event, number, position, entry
 
 
@@ -60,7 +60,7 @@ class Installation:
 
     def current(self) -> bool:
         events = self.settings().get("hooks", {})
-        return all(group in events.get(name, ()) for name, group in claude_code.registrations(hook.line()).items())
+        return all(group in events.get(name, ()) for name, group in claude_code.registrations(client.line()).items())
 
     def check(self) -> None:
         """Raises for what would make `install` fail, before anything is written."""
@@ -99,7 +99,7 @@ class Installation:
         if "hooks" not in parsed(text, self.file):
             text = json_text.append(text, (), {}, "hooks")
             created.append(("hooks",))
-        for event, group in claude_code.registrations(hook.line()).items():
+        for event, group in claude_code.registrations(client.line()).items():
             if event not in parsed(text, self.file)["hooks"]:
                 text = json_text.append(text, ("hooks",), [], event)
                 created.append(("hooks", event))

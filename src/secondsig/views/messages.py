@@ -1,7 +1,7 @@
 """What the loop says. To the agent: how to fix a problem, never how to override it."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from secondsig.core.evidence import Evidence
 from secondsig.core.finding import Finding
@@ -79,12 +79,21 @@ def question(reason: str, findings: Sequence[Finding], remarks: Mapping[str, Seq
     return "\n".join(lines)
 
 
+def verification(files: Collection[str]) -> str:
+    names = ", ".join(list(files)[:6]) + (", ..." if len(files) > 6 else "")
+    return f"secondsig: this is ready for your verification ({names}). If it is right: /approve"
+
+
+def held(verb: str, findings: Sequence[Finding]) -> str:
+    return "\n".join([f"secondsig refused this {verb}.", *_listing(findings, {})])
+
+
 def _brief(text: str) -> str:
     return textwrap.shorten(text, 400, placeholder=" [...]")
 
 
 def unverified(evidence: Evidence, *, with_cause: bool) -> str:
-    label = UNVERIFIED.get(evidence.kind, evidence.kind)
+    label = UNVERIFIED.get(evidence.kind, f"no {evidence.kind}")
     return f"secondsig: this work is unverified, {label}" + (f": {evidence.detail}" if with_cause else ".")
 
 

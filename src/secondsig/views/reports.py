@@ -10,7 +10,7 @@ from secondsig.core.change import Change
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Finding
 from secondsig.core.gate import State, Verdict
-from secondsig.ledger.records import Call, Pause, Question, Remark
+from secondsig.ledger.records import Call, Guarded, Pause, Question, Remark
 from secondsig.ledger.store import Row
 from secondsig.views import messages
 
@@ -53,7 +53,7 @@ def plan_text(planned: Sequence[Planned]) -> str:
 
 
 def exit_status(changes: Sequence[Standing]) -> int:
-    if any(each.verdict.blocking or each.question for each in changes):
+    if any(each.verdict.blocking or each.verdict.owed or each.question for each in changes):
         return 1
     return 0 if all(each.verdict.state is State.OPEN for each in changes) else 3
 
@@ -70,7 +70,7 @@ def as_json(changes: Sequence[Standing]) -> dict[str, Any]:
                 "state": each.verdict.state,
                 "files": sorted(each.change.files),
                 "missing": each.verdict.missing,
-                "next_step": each.verdict.next_step or None,
+                "next_step": each.verdict.step and each.verdict.step.name,
                 "running": each.running,
                 "question": msgspec.to_builtins(each.question),
             }
@@ -96,6 +96,8 @@ def _conclusion(standing: Standing) -> str:
         state = "Clear"
     elif standing.question:
         state = "Yours to decide"
+    elif verdict.owed and verdict.step:
+        state = f"Next, for the {verdict.owed.owed_by}: {verdict.step.name}"
     elif verdict.state is State.AGENT_MUST_ACT:
         state = f"Blocked by {', '.join(finding.id for finding in verdict.blocking)}"
     elif verdict.state is State.WAITING:
@@ -140,13 +142,27 @@ def finding_text(finding: Finding, remarks: Sequence[Remark]) -> str:
     return "\n".join([*lines, *(f"{remark.by}, {remark.status}: {remark.text}" for remark in remarks)])
 
 
-def log_text(rows: Sequence[Row[Call]]) -> str:
-    lines = []
+def _when(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
+
+
+def log_text(rows: Sequence[Row[Call]], held: Sequence[Row[Guarded]] = ()) -> str:
+    lines = [
+        f"{_when(at)}  {'guard':<15}  {each.decision} ({each.rule})  {' '.join(each.subject.split())[:200]}"
+        for _, at, _, _, each in held
+    ]
     for row in rows:
         call = row.value
-        when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(row.at))
         tokens = f"{call.tokens_in} tokens in, {call.tokens_out} out" if call.tokens_in else ""
         ended = "stopped" if call.exit is None else f"exit {call.exit}"
-        columns = (when, f"{call.purpose:<15}", f"{call.seconds:6.1f} s", ended, call.program, tokens, call.problem)
+        columns = (
+            _when(row.at),
+            f"{call.purpose:<15}",
+            f"{call.seconds:6.1f} s",
+            ended,
+            call.program,
+            tokens,
+            call.problem,
+        )
         lines.append("  ".join(filter(None, columns)))
-    return "\n".join(lines) or "Nothing has run yet."
+    return "\n".join(sorted(lines, key=lambda line: line[:19])) or "Nothing has run yet."

@@ -2,12 +2,13 @@
 
 from secondsig.core.change import Change
 from secondsig.core.errors import SetupError
-from secondsig.core.gate import CHECK, QUIET
+from secondsig.core.workflow import Subject
 from secondsig.ledger.records import Latest
 from secondsig.repo import objects
 from secondsig.system.process import never
 from secondsig.views.reports import Planned, Standing
 from secondsig.work import claims, verdicts
+from secondsig.work.sources import Sources
 from secondsig.workspace import Workspace
 
 
@@ -22,13 +23,14 @@ def change_since(ws: Workspace, base: str | None) -> Change:
 def check(
     ws: Workspace, base: str | None, *, review: bool, fresh: bool = False, whole: bool = False, agent: str = ""
 ) -> Standing:
-    change, since = change_since(ws, base), ws.ledger.position()
-    results = verdicts.ensure_proof(ws, change, agent, never, fresh=fresh, whole=whole)
+    subject = Subject(change_since(ws, base), agent, "review" if review else "check", whole)
+    sources = Sources(ws, subject, ws.ledger.position())
+    sources.produce("tests", never, fresh=fresh)
     if review:
         # An agent may not roll the dice again until it likes the answer.
-        verdicts.ensure_review(ws, change, agent, results, never, insist=not agent, fresh=fresh and not agent)
-    ws.ledger.put(Latest(change, review), ws.worktree)
-    return Standing("", change, verdicts.assess(ws, change, "", QUIET if review else CHECK, since=since))
+        sources.produce("review", never, insist=not agent, fresh=fresh and not agent)
+    ws.ledger.put(Latest(subject), ws.worktree)
+    return Standing("", subject.change, verdicts.assess(ws, subject, since=sources.since))
 
 
 def would_run(ws: Workspace, base: str | None, *, whole: bool) -> list[Planned]:

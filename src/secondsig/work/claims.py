@@ -9,15 +9,17 @@ import msgspec
 
 from secondsig.core.change import ABSENT, Change, Entry, Files, digest, object_id
 from secondsig.core.ownership import ToolCall, claimants
-from secondsig.ledger.records import Claim, Reflog, Session, Unwatched
+from secondsig.ledger.records import Claim, Cleared, Reflog, Session, Unwatched
 from secondsig.repo import history, objects, snapshot, withheld
 from secondsig.repo.git import enclosing, joined
 from secondsig.repo.snapshot import Snapshot
 from secondsig.repo.tree import Tree
 from secondsig.system.files import stamp
+from secondsig.work import passed
 from secondsig.workspace import Workspace
 
 PARKED = "parked"
+NOTHING = Change("", {})
 
 
 def observe(ws: Workspace) -> Snapshot:
@@ -102,10 +104,9 @@ class _Update:
             if path in self.edits:
                 changed_at = next((time for time in stamp(self.ws.repo.root / path)[:1] if time >= self.since), None)
                 returned = self._parked(path, claim.entry)
-                owners = (
-                    claim.owners | claimants(path, changed_at, self.calls) | (returned.owners if returned else set())
-                )
-                claim = msgspec.structs.replace(claim, owners=owners)
+                acting = claimants(path, changed_at, self.calls)
+                owners = claim.owners | acting | (returned.owners if returned else set())
+                claim = msgspec.structs.replace(claim, owners=owners, shared=claim.shared or not acting)
             live = claim if claim.owners and not self._same(path, claim.base, claim.entry) else None
             if live != earlier:
                 claims[path] = live
@@ -161,6 +162,11 @@ def owned(ws: Workspace, session: str) -> list[Claim]:
     return [claim for claim in ws.ledger.items(Claim, ws.worktree).values() if session in claim.owners]
 
 
+def is_agents(ws: Workspace, path: str, entry: Entry) -> bool:
+    claim = ws.ledger.get(Claim, ws.worktree, digest(path))
+    return bool((claim and claim.entry == entry) or ws.ledger.last(Cleared, key=digest(path, entry)))
+
+
 def owners(ws: Workspace) -> list[str]:
     return sorted({owner for claim in ws.ledger.items(Claim, ws.worktree).values() for owner in claim.owners})
 
@@ -190,7 +196,14 @@ def left_on_branches(ws: Workspace, session: str) -> list[str]:
 
 
 def accept(ws: Workspace, change: Change) -> None:
-    """Move the base up to this change. What was edited since stays claimed."""
+    """Move the base up to this change. What was edited since, or before its base, stays claimed."""
+    live = ws.ledger.items(Claim, ws.worktree).values()
+    alone = (
+        each
+        for each in live
+        if len(each.owners) == 1 and not each.shared and change.files.get(each.path) == (each.base, each.entry)
+    )
+    passed.clear(ws, change.files, {each.path: min(each.owners) for each in alone})
     with ws.lock("observe").held(), ws.ledger.transaction():
         for key, parked in ws.ledger.items(Claim, PARKED).items():
             if parked.path in change.files and (
@@ -199,6 +212,7 @@ def accept(ws: Workspace, change: Change) -> None:
                 ws.ledger.drop(Claim, PARKED, key)
         for path, (_, new) in change.files.items():
             claim = ws.ledger.get(Claim, ws.worktree, digest(path))
-            ws.ledger.drop(Claim, ws.worktree, digest(path))
-            if claim and claim.entry != new:
+            if claim and claim.entry == new and (not claim.committed or passed.is_cleared(ws, path, claim.base, new)):
+                ws.ledger.drop(Claim, ws.worktree, digest(path))
+            elif claim and passed.is_cleared(ws, path, claim.base, new):
                 ws.ledger.put(msgspec.structs.replace(claim, base=new), ws.worktree, digest(path))

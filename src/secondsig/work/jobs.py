@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import msgspec
 
-from secondsig.core.change import Change
 from secondsig.core.gate import State, Verdict
+from secondsig.core.workflow import Subject
 from secondsig.ledger.records import Job
 from secondsig.system import process
 from secondsig.work import claims, verdicts
@@ -15,6 +15,8 @@ from secondsig.workspace import Workspace
 
 POLL_S = 0.02
 MOST_WORKERS = 3
+SHELL_PATIENCE_S = 100
+"""Under the two minutes that an agent's shell allows a command."""
 
 
 def current(ws: Workspace, session: str) -> Job | None:
@@ -25,12 +27,14 @@ def drop(ws: Workspace, session: str) -> None:
     ws.ledger.drop(Job, ws.worktree, session)
 
 
-def ask(ws: Workspace, session: str, deciding: Change | None = None, *, committing: bool = False) -> None:
-    """With no change to decide on, this only says that the tree may have changed."""
+def ask(ws: Workspace, session: str, subject: Subject | None = None) -> None:
+    """With no subject to decide on, this only says that the tree may have changed."""
     with ws.ledger.transaction():
         earlier = current(ws, session) or Job("")
-        wanted = (deciding.key, committing) if deciding else (earlier.deciding, earlier.committing)
-        ws.ledger.put(Job(os.urandom(8).hex(), *wanted), ws.worktree, session)
+        deciding, fixed = earlier.deciding, earlier.fixed
+        if subject:
+            deciding, fixed = (subject.change.key, None) if subject.occasion == "stop" else (deciding, subject)
+        ws.ledger.put(Job(os.urandom(8).hex(), deciding, fixed), ws.worktree, session)
     ensure_worker(ws, session)
 
 
@@ -49,26 +53,30 @@ def ensure_worker(ws: Workspace, session: str) -> None:
                 "secondsig.runtime.worker", str(ws.repo.root), session, str(lease), env=ws.env, holding=lease
             )
         else:
-            verdicts.give_up(ws, claims.change_of(ws, session), session, f"the worker died {MOST_WORKERS} times")
+            verdicts.give_up(ws, job.fixed or verdicts.live(ws, session), f"the worker died {MOST_WORKERS} times")
             drop(ws, session)
 
 
-def await_verdict(
-    ws: Workspace, session: str, patient: Callable[[], bool], *, committing: bool = False
-) -> tuple[Change, Verdict]:
-    """The verdict is `waiting` only if patience ran out."""
-    since = ws.ledger.position()
+def await_verdict(ws: Workspace, subject: Subject, patient: Callable[[], bool]) -> tuple[Subject, Verdict]:
+    """The verdict is `waiting` only if patience ran out. At a stop, the subject follows the session's edits."""
+    since, session, follows = ws.ledger.position(), subject.session, subject.occasion == "stop"
+
+    def under_way() -> bool:
+        job = current(ws, session)
+        return job is not None and (
+            claims.change_of(ws, session).files == subject.change.files if follows else job.fixed == subject
+        )
+
     while True:
-        change = claims.change_of(ws, session)
-        ask(ws, session, change, committing=committing)
-        while current(ws, session) and claims.change_of(ws, session).files == change.files and patient():
+        ask(ws, session, subject)
+        while under_way() and patient():
             time.sleep(POLL_S)
             ensure_worker(ws, session)
-        claims.observe(ws)
-        change = claims.change_of(ws, session)
-        if not change.files:
-            return change, Verdict(State.OPEN)
-        workflow = verdicts.workflow_for(ws, session, committing=committing)
-        verdict = verdicts.assess(ws, change, session, workflow, since=since)
+        if follows:
+            claims.observe(ws)
+            subject = verdicts.live(ws, session)
+            if not subject.change.files:
+                return subject, Verdict(State.OPEN)
+        verdict = verdicts.assess(ws, subject, since=since)
         if verdict.state is not State.WAITING or not patient():
-            return change, verdict
+            return subject, verdict

@@ -2,11 +2,8 @@
 
 import json
 import re
-import shlex
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from functools import reduce
 from pathlib import Path
 
 import msgspec
@@ -17,12 +14,15 @@ from secondsig.core.event import Event, Moment, Reply
 from secondsig.core.gate import State
 from secondsig.core.settings import LONGEST_WAIT_S
 from secondsig.ledger.records import Request
-from secondsig.proof import patterns
+from secondsig.repo import hooks
 from secondsig.repo.git import enclosing
+from secondsig.system import client
 from secondsig.system.environment import Env
 from secondsig.views import messages
-from secondsig.work import claims, identity, jobs, mail, pauses, sessions, slash, stopping, verbs
-from secondsig.workspace import Workspace, user_ledger
+from secondsig.work import boundaries, claims, guidance, identity, jobs, mail, pauses, sessions, slash, stopping, verbs
+from secondsig.work.course import Course
+from secondsig.work.guarding import ToolUse
+from secondsig.workspace import Workspace, trusted, user_ledger
 
 CARRY = "secondsig, please record: "
 """Printed by a verb that could not write to the ledger, for the hook that sees its output."""
@@ -31,14 +31,20 @@ STOP_HEAD_START_S = 2
 
 def handle(event: Event, env: Env, listening: Callable[[], bool]) -> Reply:
     """`listening` turns false once the host has given up on this hook."""
+    if event.reads:
+        return (
+            ToolUse(event, trusted(Path(event.cwd), env), env).guard()
+            if event.moment is Moment.BEFORE_TOOL
+            else Reply()
+        )
     session, places, first = sessions.enter(event, env)
     event = msgspec.structs.replace(event, session=session)
     if event.moment is Moment.PERSON_COMMAND:
         return slash.answer(next(iter(places), None), event)
-    if not places:
+    if not places and event.moment is not Moment.BEFORE_TOOL:
         return _untrusted(event, env)
     can_brief = event.moment in (Moment.SESSION_START, Moment.PROMPT, Moment.BEFORE_TOOL)
-    reply = Reply(to_agent=messages.protocol(identity.program(env)) if can_brief and (first or event.forgot) else "")
+    reply = Reply(to_agent=_briefing(places, session) if can_brief and places and (first or event.forgot) else "")
     started = time.monotonic()
 
     def patient_for(seconds: float) -> Callable[[], bool]:
@@ -49,14 +55,14 @@ def handle(event: Event, env: Env, listening: Callable[[], bool]) -> Reply:
 
         return patient
 
+    if event.moment is Moment.BEFORE_TOOL:
+        return reply + _before_tool(places, event, env, patient_for(places[0].settings.review.wait_s if places else 0))
     for ws in places:
         match event.moment:
             case Moment.SESSION_START:
                 reply += _session_start(ws, event)
             case Moment.PROMPT:
                 reply += _prompt(ws, event)
-            case Moment.BEFORE_TOOL:
-                reply += _before_tool(ws, event, patient_for(ws.settings.review.wait_s))
             case Moment.ASKING:
                 sessions.note_asking(ws, event)
             case Moment.AFTER_TOOL:
@@ -74,6 +80,17 @@ def handle(event: Event, env: Env, listening: Callable[[], bool]) -> Reply:
     return reply
 
 
+def _briefing(places: list[Workspace], session: str) -> str:
+    ws = next((each for each in places if Course(each, session).task), places[0])
+    lines = [messages.protocol(identity.program(ws.env)), *ws.settings.house_rules]
+    if not Course(ws, session).plain:
+        lines.append(f"To change files, follow the workflow: `{identity.program(ws.env)} next` gives each step.")
+        lines.append(f"In {ws.repo.root}: " * (ws is not places[0]) + guidance.where(ws, session))
+    elif claims.owned(ws, session):
+        lines.append(guidance.where(ws, session))
+    return "\n".join(lines)
+
+
 def _untrusted(event: Event, env: Env) -> Reply:
     repo = next(enclosing(Path(event.cwd), env), None) if event.moment is Moment.SESSION_START else None
     if repo and user_ledger(env).once("untrusted", repo.id):
@@ -87,6 +104,8 @@ def _tell_once(ws: Workspace, session: str, note: str) -> Reply:
 
 def _session_start(ws: Workspace, event: Event) -> Reply:
     reply = _tell_once(ws, event.session, verbs.settings_note(ws))
+    # Another tool may have rewritten git's hooks.
+    hooks.install(ws.repo, client.line(), client.FILE)
     if pause := pauses.current(ws, event.session):
         reply += Reply(to_person=messages.paused(pause))
     for owner in claims.owners(ws):
@@ -97,7 +116,9 @@ def _session_start(ws: Workspace, event: Event) -> Reply:
         ):
             left = verbs.standing(ws, owner)
             if left.verdict.state is not State.OPEN:
-                reply += Reply(to_person="secondsig: an earlier session left work unverified. See /review-status.")
+                reply += Reply(
+                    to_person="secondsig: an earlier session left work unverified. See /review-status, or /resume-session."
+                )
     return reply
 
 
@@ -110,31 +131,18 @@ def _prompt(ws: Workspace, event: Event) -> Reply:
     return Reply(to_agent=mail.deliver(ws, event.session))
 
 
-def _before_tool(ws: Workspace, event: Event, patient: Callable[[], bool]) -> Reply:
-    reply = Reply()
-    if event.path and event.edits and not pauses.current(ws, event.session):
-        file = Path(event.path)
-        old = file.read_text(errors="replace") if file.is_file() and file.stat().st_size < 2**20 else ""
-        new = reduce(lambda text, edit: edit.applied(text), event.edits, old)
-        refusals = patterns.at_edit(ws.repo.relative(file.resolve()) or file.name, old, new)
-        reply = Reply(block="\n".join(f"secondsig: {each.title}. {each.body}" for each in refusals[:3]))
-    if ws.settings.review.when == "commit" and _commits(event.command or "") and not pauses.current(ws, event.session):
-        reply = stopping.hold(ws, event.session, "", patient, committing=True)
-        if not reply.block and claims.owned(ws, event.session):
-            reply += Reply(block="secondsig: this work is not verified, so committing it is the person's decision.")
-    if not reply.block:
+def _before_tool(places: list[Workspace], event: Event, env: Env, patient: Callable[[], bool]) -> Reply:
+    folder = Path(event.path or event.cwd).resolve()
+    here = places[0] if places and folder.is_relative_to(places[0].repo.root) else None
+    use = ToolUse(event, here, env)
+    reply = use.guard()
+    if not reply.block and event.command:
+        reply += boundaries.at_command(use, patient)
+    elif not reply.block and event.path and here and not pauses.current(here, event.session):
+        reply += boundaries.at_edit(here, use, patient)
+    for ws in () if reply.block else places:
         sessions.begin_call(ws, event)
     return reply
-
-
-def _commits(command: str) -> bool:
-    """A commit that this misses is reviewed at the stop."""
-    words = shlex.shlex(command, posix=True, punctuation_chars=True)
-    words.whitespace_split = True
-    seen: list[str] = []
-    with suppress(ValueError):
-        seen.extend("_" if " " in word else word for word in words)
-    return bool(re.search(r"(^|[ /])git( -[Cc] \S+| --\S+)* commit( |$)", " ".join(seen)))
 
 
 def _after_tool(ws: Workspace, event: Event) -> Reply:
@@ -169,6 +177,12 @@ def _stop(ws: Workspace, event: Event, patient: Callable[[], bool]) -> Reply:
     if pause := pauses.current(ws, event.session):
         pauses.end(ws, event.session, "turn")
         return Reply(to_person=messages.paused(pause))
+    sessions.note_branch(ws, event.session)
+    if event.planning:
+        # Nothing can be fixed in plan mode. The work stays claimed for the next stop.
+        return _tell_once(
+            ws, event.session, "Earlier work is still unverified." * bool(claims.owned(ws, event.session))
+        )
     with ws.lock("stop", event.session).held():
         reply = stopping.hold(ws, event.session, event.text, patient)
     for note in stopping.out_of_sight(ws, event.session):

@@ -7,11 +7,13 @@ import msgspec
 
 from secondsig.core.event import Event, Moment
 from secondsig.core.ownership import ToolCall
-from secondsig.ledger.records import Session, Visits
+from secondsig.ledger.records import Active, Session, Visits
+from secondsig.repo import branches
 from secondsig.repo.snapshot import Snapshot
 from secondsig.system.environment import Env
 from secondsig.system.files import clock
 from secondsig.work import claims
+from secondsig.work.course import Course
 from secondsig.workspace import Workspace, trusted, user_ledger
 
 HOOK_DELAY_S = 1
@@ -27,7 +29,7 @@ def enter(event: Event, env: Env) -> tuple[str, list[Workspace], bool]:
     if here and (arriving or event.moment is Moment.SESSION_START):
         # The base: all that is here before the agent acts.
         claims.observe(here)
-        continues = visits.continues or (_predecessor(here, event) if first and event.forgot else "")
+        continues = visits.continues or (_predecessor(here, event) if first else "")
         with user.transaction():
             roots = (user.get(Visits, "", continues or event.session) or Visits()).roots
             visits = Visits(tuple(dict.fromkeys((*roots, *visits.roots, str(here.repo.root)))), continues)
@@ -39,10 +41,57 @@ def enter(event: Event, env: Env) -> tuple[str, list[Workspace], bool]:
 
 
 def _predecessor(ws: Workspace, event: Event) -> str:
-    """The session that this host process ran before, if it left work unjudged. Clearing must not wash that."""
+    """The session whose work this one goes on with: its own before a clear, or an ended one's in a workflow."""
     known = ws.ledger.items(Session, "")
-    owners = [id_ for id_ in claims.owners(ws) if id_ in known and known[id_].pid == event.host_pid]
-    return max(owners, key=lambda id_: (known[id_].ended, known[id_].started), default="")
+    if event.forgot:
+        cleared = [id_ for id_ in _with_work(ws) if id_ in known and known[id_].pid == event.host_pid]
+        return max(cleared, key=lambda id_: (known[id_].ended, known[id_].started), default="")
+    return "" if Course(ws, "").plain else _left_behind(ws)
+
+
+def _with_work(ws: Workspace) -> list[str]:
+    active = ws.ledger.get(Active, ws.worktree)
+    here = active and active.session and branches.current(ws.repo) == active.branch
+    return [*claims.owners(ws), *([active.session] if active and here else [])]
+
+
+def _left_behind(ws: Workspace) -> str:
+    known = ws.ledger.items(Session, "")
+    return max(
+        (id_ for id_ in _with_work(ws) if id_ in known and not ws.alive(id_)),
+        key=lambda id_: known[id_].started,
+        default="",
+    )
+
+
+def resume(ws: Workspace, event: Event) -> str:
+    """Returns the id under which the session now works."""
+    earlier = _left_behind(ws)
+    if not earlier or claims.owned(ws, event.session):
+        return event.session
+    user = user_ledger(ws.env)
+    user.put(Visits((user.get(Visits, "", event.session) or Visits()).roots, earlier), "", event.session)
+    ws.ledger.put(Session(event.host, event.host_pid, time.time()), "", earlier)
+    return earlier
+
+
+def visit(ws: Workspace, session: str) -> None:
+    """A shell call may change a worktree that it does not start in."""
+    user = user_ledger(ws.env)
+    for id_, visits in user.items(Visits, "").items():
+        if session in (id_, visits.continues):
+            user.put(Visits(tuple(dict.fromkeys((*visits.roots, str(ws.repo.root)))), visits.continues), "", id_)
+
+
+def note_branch(ws: Workspace, session: str) -> None:
+    active, branch = ws.ledger.get(Active, ws.worktree), branches.current(ws.repo)
+    if active and active.session in ("", session) and (active.session, active.branch) != (session, branch):
+        ws.ledger.put(msgspec.structs.replace(active, session=session, branch=branch), ws.worktree)
+
+
+def under_way(ws: Workspace, session: str, call: str) -> bool:
+    found = ws.ledger.get(ToolCall, ws.worktree, f"{session} {call}")
+    return found is not None and found.end is None
 
 
 def leave(ws: Workspace, session: str) -> None:

@@ -3,7 +3,8 @@
 from secondsig.core.errors import SetupError
 from secondsig.core.event import Event, Reply
 from secondsig.views import reports
-from secondsig.work import identity, mail, verbs
+from secondsig.work import guidance, identity, mail, sessions, verbs
+from secondsig.work.course import Course
 from secondsig.workspace import Workspace
 
 PING, PONG = "ping", "secondsig is listening."
@@ -24,7 +25,7 @@ def answer(ws: Workspace | None, event: Event) -> Reply:
 def _answer(ws: Workspace, event: Event, verb: str, argument: str) -> Reply:
     session = event.session
     if (
-        verb in ("settle", "pause", "cancel")
+        verb in ("settle", "pause", "cancel", "approve", "waive")
         and event.host_pid
         and identity.started_by_agent(event.host_pid, ws.env, ws)
     ):
@@ -36,6 +37,21 @@ def _answer(ws: Workspace, event: Event, verb: str, argument: str) -> Reply:
             return Reply(block=verbs.show(ws, argument, session))
         case "log":
             return Reply(block=reports.log_text(verbs.log(ws, 20)))
+        case "next":
+            return Reply(block=guidance.where(ws, session))
+        case "resume":
+            resumed = sessions.resume(ws, event)
+            return Reply(to_agent=f"Go on with the work that was left here. {guidance.where(ws, resumed)}")
+        case "approve":
+            said = verbs.approve(ws, session)
+            # In a workflow, the agent goes on from here.
+            return (
+                Reply(block=said)
+                if Course(ws, session).plain
+                else Reply(to_person=said, to_agent=f"The person approved the work. {guidance.where(ws, session)}")
+            )
+        case "waive":
+            return Reply(block=verbs.waive(ws, *argument.partition(" ")[::2]))
         case "pause":
             return Reply(block=verbs.pause(ws, session, argument))
         case "cancel":
@@ -44,4 +60,6 @@ def _answer(ws: Workspace, event: Event, verb: str, argument: str) -> Reply:
             to_person, to_agent = verbs.settle(ws, session, argument)
             findings = mail.deliver(ws, session) if to_agent else ""
             return Reply(to_agent=f"{to_agent}\n{findings}") if findings else Reply(block=to_person)
-    raise SetupError(f"there is no command {verb!r} here. Use status, show, log, settle, pause or cancel.")
+    raise SetupError(
+        f"there is no command {verb!r} here. Use status, next, show, log, settle, approve, waive, pause or cancel."
+    )

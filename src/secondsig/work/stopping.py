@@ -2,55 +2,60 @@
 
 import re
 from collections.abc import Callable
+from typing import Literal
 
 from secondsig.core.change import Change, digest
 from secondsig.core.event import Reply
-from secondsig.core.gate import QUIET, State, Verdict, why_escalate
-from secondsig.ledger.records import Decision, Latest, Question, Remark, Round, Unwatched
+from secondsig.core.gate import State, Verdict, why_escalate
+from secondsig.core.workflow import Subject
+from secondsig.ledger.records import Accepted, Decision, Latest, Question, Remark, Round, Unwatched
 from secondsig.review import history
 from secondsig.views import messages
-from secondsig.work import claims, identity, jobs, mail, verdicts
+from secondsig.work import claims, guidance, identity, jobs, mail, verdicts
+from secondsig.work.course import Course
 from secondsig.workspace import Workspace, trusted
 
 
-def hold(ws: Workspace, session: str, message: str, patient: Callable[[], bool], *, committing: bool = False) -> Reply:
+def hold(ws: Workspace, session: str, message: str, patient: Callable[[], bool]) -> Reply:
     claims.observe(ws)
-    change = claims.change_of(ws, session)
+    subject = verdicts.live(ws, session)
+    change = subject.change
     if not change.files:
         jobs.drop(ws, session)
-        return _ask_person(ws, session, change, Verdict(State.OPEN))
+        ws.ledger.drop(Accepted, ws.worktree, session)
+        return _ask_person(ws, subject, Verdict(State.OPEN))
     _hear_pushback(ws, session, change, message)
-    verdict = verdicts.assess(ws, change, session, verdicts.workflow_for(ws, session, committing=committing))
-
-    waiting = verdict.state is State.WAITING
-    retry = verdict.unverified and verdict.state is State.PERSON_MUST_DECIDE and not _cancelled(ws, change)
-    if not waiting and not retry:
+    verdict = verdicts.assess(ws, subject)
+    if not worth_waiting(ws, subject, verdict):
         jobs.drop(ws, session)
-    elif not committing and ws.ledger.happened(session, _wait_key(ws, session, change, verdict)):
-        jobs.ask(ws, session, change)
-        if waiting:
-            return Reply(
-                to_person=_once(ws, session, change, f"{messages.still_running('secondsig')} (unverified so far)")
-            )
+    elif ws.ledger.happened(session, _wait_key(ws, subject, verdict)):
+        jobs.ask(ws, session, subject)
+        if verdict.state is State.WAITING:
+            return Reply(to_person=_once(ws, subject, f"{messages.still_running('secondsig')} (unverified so far)"))
     else:
-        change, verdict = jobs.await_verdict(ws, session, patient, committing=committing)
-        ws.ledger.once(session, _wait_key(ws, session, change, verdict))
-    return conclude(ws, session, change, verdict, message, committing=committing)
+        subject, verdict = jobs.await_verdict(ws, subject, patient)
+        ws.ledger.once(session, _wait_key(ws, subject, verdict))
+    reply = conclude(ws, subject, verdict, message)
+    if verdict.state is State.OPEN and subject.change.files and (closing := guidance.closing_step(ws, session)):
+        return reply + Reply(block=closing)
+    return reply
 
 
-def _wait_key(ws: Workspace, session: str, change: Change, verdict: Verdict) -> str:
+def worth_waiting(ws: Workspace, subject: Subject, verdict: Verdict) -> bool:
+    """For evidence that is missing, or that could not be had last time, unless a person cancelled it."""
+    retry = verdict.unverified and verdict.state is State.PERSON_MUST_DECIDE and not verdict.held_for_person
+    decisions = ws.ledger.rows(Decision, key=subject.change.key) if retry else ()
+    return verdict.state is State.WAITING or (bool(retry) and not any(row.value.what == "cancel" for row in decisions))
+
+
+def _wait_key(ws: Workspace, subject: Subject, verdict: Verdict) -> str:
     """A stop with nothing new does not sit through the same wait again."""
-    newest = ws.ledger.last(Remark, session=session)
-    return digest("waited", change, verdict.state, newest.id if newest else 0)
+    newest = ws.ledger.last(Remark, session=subject.session)
+    return digest("waited", subject.change, verdict.state, verdict.step, newest.id if newest else 0)
 
 
-def _cancelled(ws: Workspace, change: Change) -> bool:
-    return any(row.value.what == "cancel" for row in ws.ledger.rows(Decision, key=change.key))
-
-
-def conclude(
-    ws: Workspace, session: str, change: Change, verdict: Verdict, message: str = "", *, committing: bool = False
-) -> Reply:
+def conclude(ws: Workspace, subject: Subject, verdict: Verdict, message: str = "") -> Reply:
+    session, change = subject.session, subject.change
     notices = (
         item.notice for item in verdict.evidence if item.notice and ws.ledger.once(ws.worktree, digest(item.notice))
     )
@@ -58,28 +63,40 @@ def conclude(
     if verdict.state is State.WAITING:
         return told + Reply(block=messages.still_running(identity.program(ws.env)))
     if verdict.state is State.AGENT_MUST_ACT:
-        return told + _next_round(ws, session, change, verdict, message)
+        return told + _next_round(ws, subject, verdict, message)
     mail.post(ws, session, (finding.id for finding in verdict.findings if not finding.holds))
     if verdict.state is State.PERSON_MUST_DECIDE:
         if verdict.blocking and not verdict.unverified and not open_question(ws, session, change, verdict):
             unsigned = tuple(finding.id for finding in verdict.blocking)
             ws.record(Question("no reviewer signed this", unsigned), change.key, session)
-        return told + _ask_person(ws, session, change, verdict)
-    if change.files and verdicts.workflow_for(ws, session, committing=committing) == QUIET:
-        claims.accept(ws, change)
-        ws.record(Decision("opened"), change.key, session)
-        ws.ledger.put(Latest(change, reviewed=True), ws.worktree)
+        return told + _ask_person(ws, subject, verdict)
+    if subject.pending.files and not verdicts.review_deferred(ws, subject):
+        let_through(ws, subject, "opened")
     return told
 
 
-def _next_round(ws: Workspace, session: str, change: Change, verdict: Verdict, message: str) -> Reply:
+def let_through(ws: Workspace, subject: Subject, how: Literal["opened", "ship"]) -> None:
+    claims.accept(ws, subject.pending)
+    # A commit may hold only a part of the session's work.
+    if subject.occasion == "stop" or not claims.owned(ws, subject.session):
+        ws.record(Decision(how), subject.change.key, subject.session)
+        ws.ledger.drop(Accepted, ws.worktree, subject.session)
+    ws.ledger.put(Latest(subject), ws.worktree)
+
+
+def _next_round(ws: Workspace, subject: Subject, verdict: Verdict, message: str) -> Reply:
+    session, key = subject.session, subject.change.key
     ids = tuple(finding.id for finding in verdict.blocking)
+    held_by = (verdict.owed.kind,) if verdict.owed else ids
     earlier = [digest(row.key, row.value.findings) for row in verdicts.rounds(ws, session)]
-    if reason := why_escalate(earlier, digest(change.key, ids), ws.settings.review.max_rounds):
-        ws.record(Question(reason, ids), change.key, session)
-        return _ask_person(ws, session, change, verdict)
-    ws.record(Round(ids, digest(message)), change.key, session)
-    return Reply(block=mail.say(ws, session, verdict.blocking, verdict.findings))
+    if reason := why_escalate(earlier, digest(key, held_by), ws.settings.review.max_rounds):
+        undone = f", and a step is still undone: {verdict.owed.detail}" if verdict.owed else ""
+        ws.record(Question(reason + undone, ids, stuck=bool(verdict.owed)), key, session)
+        return _ask_person(ws, subject, verdict)
+    ws.record(Round(held_by, digest(message)), key, session)
+    if verdict.owed:
+        return Reply(block=f"secondsig: {guidance.next_step(Course(ws, session), verdict)}")
+    return Reply(block=mail.say(ws, session, verdict.blocking, [each for each in verdict.findings if not each.holds]))
 
 
 def open_question(ws: Workspace, session: str, change: Change, verdict: Verdict) -> Question | None:
@@ -93,14 +110,16 @@ def open_question(ws: Workspace, session: str, change: Change, verdict: Verdict)
     return None
 
 
-def _ask_person(ws: Workspace, session: str, change: Change, verdict: Verdict) -> Reply:
-    lines = []
+def _ask_person(ws: Workspace, subject: Subject, verdict: Verdict) -> Reply:
+    session, change, lines = subject.session, subject.change, []
+    if verdict.owed and verdict.owed.owed_by == "person":
+        lines.append(_once(ws, subject, messages.verification(change.files)))
     if question := open_question(ws, session, change, verdict):
         remarks = {finding.id: ws.remarks(finding.id) for finding in verdict.blocking}
-        lines.append(_once(ws, session, change, messages.question(question.reason, verdict.blocking, remarks)))
+        lines.append(_once(ws, subject, messages.question(question.reason, verdict.blocking, remarks)))
     for item in verdict.unverified:
         new_cause = ws.ledger.once(session, digest(item.kind, item.detail))
-        label = _once(ws, session, change, messages.unverified(item, with_cause=False))
+        label = _once(ws, subject, messages.unverified(item, with_cause=False))
         lines.append(messages.unverified(item, with_cause=True) if new_cause else label)
     return Reply(to_person="\n".join(filter(None, lines)))
 
@@ -117,7 +136,8 @@ def out_of_sight(ws: Workspace, session: str) -> list[str]:
     return notes
 
 
-def _once(ws: Workspace, session: str, change: Change, text: str) -> str:
+def _once(ws: Workspace, subject: Subject, text: str) -> str:
+    session, change = subject.session, subject.change
     return text if ws.ledger.once(session, digest(change.key, text, verdicts.last_settled(ws, session))) else ""
 
 
@@ -126,8 +146,10 @@ def _hear_pushback(ws: Workspace, session: str, change: Change, message: str) ->
     refused = next(reversed(verdicts.rounds(ws, session)), None)
     if not message.strip() or (refused and refused.value.message == digest(message)):
         return
-    signatures = [each for each in ws.standing(refused.value.findings if refused else ()) if each.arguable]
-    for finding in {each.id: each for each in (*history.carried(ws, change, session), *signatures)}.values():
+    refused_for = [each for each in ws.standing(refused.value.findings if refused else ()) if each.arguable]
+    for finding in {
+        each.id: each for each in (*history.carried(ws, change, history.Lens(), session), *refused_for)
+    }.values():
         was_refused = refused is not None and finding.id in refused.value.findings
         named = re.search(rf"\b{finding.id}\b", message) and mail.was_told(ws, session, finding)
         newer = ws.ledger.rows(Remark, key=finding.id, after=refused.id if refused else 0)

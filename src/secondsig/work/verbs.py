@@ -2,23 +2,26 @@
 
 import re
 
+from msgspec.structs import replace
+
 from secondsig.core.change import Change
 from secondsig.core.errors import SetupError
 from secondsig.core.finding import Finding
-from secondsig.core.gate import CHECK, QUIET, State, Step, Verdict, decide
-from secondsig.ledger.records import Call, Decision, Job, Latest, Question, Remark, Review
+from secondsig.core.gate import State, Verdict, decide
+from secondsig.core.workflow import REVIEW, Subject
+from secondsig.ledger.records import Call, Decision, Job, Latest, Question, Refused, Remark, Review
 from secondsig.ledger.store import Row
 from secondsig.review import history, quota
 from secondsig.views import messages, reports
 from secondsig.views.reports import Standing, Status
-from secondsig.work import claims, jobs, mail, pauses, stopping, verdicts
-from secondsig.workspace import Workspace, settings_file, user_ledger
+from secondsig.work import claims, jobs, mail, passed, pauses, stopping, tasks, verdicts
+from secondsig.workspace import Workspace, settings_file, user_ledger, workflow_files
 
 
 def standing(ws: Workspace, session: str) -> Standing:
-    change = claims.change_of(ws, session)
-    workflow = verdicts.workflow_for(ws, session)
-    verdict = verdicts.assess(ws, change, session, workflow) if change.files else Verdict(State.OPEN)
+    subject = verdicts.live(ws, session)
+    change = subject.change
+    verdict = verdicts.assess(ws, subject) if change.files else Verdict(State.OPEN)
     question = stopping.open_question(ws, session, change, verdict)
     return Standing(session, change, verdict, question, jobs.current(ws, session) is not None)
 
@@ -33,7 +36,8 @@ def standings(ws: Workspace, session: str = "") -> list[Standing]:
 
 def settings_note(ws: Workspace) -> str:
     try:
-        changed = settings_file.load(ws.repo.root, ws.env) != ws.settings
+        written = settings_file.load(ws.repo.root, ws.env)
+        changed = written != ws.settings or workflow_files.own(ws.repo.root, written.workflow) != ws.trust.workflows
     except SetupError as error:
         return f"{error} The settings last accepted stay in force."
     return "The settings changed. Those last accepted stay in force until you run `secondsig trust`." * changed
@@ -42,9 +46,13 @@ def settings_note(ws: Workspace) -> str:
 def status(ws: Workspace, session: str = "") -> Status:
     changes = standings(ws, session)
     latest = ws.ledger.get(Latest, ws.worktree)
-    if not changes and latest and latest.change.tree == claims.change_of(ws, "").tree:
-        verdict = verdicts.assess(ws, latest.change, "", QUIET if latest.reviewed else CHECK)
-        changes = [Standing("", latest.change, verdict)] if not verdict.missing else []
+    if not changes and latest and latest.subject.change.tree == claims.change_of(ws, "").tree:
+        verdict = verdicts.assess(ws, latest.subject)
+        # Work that was let through is not asked again for what a person excused.
+        outdated = verdict.missing or (
+            latest.subject.occasion not in ("check", "review") and verdict.state is not State.OPEN
+        )
+        changes = [] if outdated else [Standing("", latest.subject.change, verdict)]
     remarks = {finding.id: ws.remarks(finding.id) for each in changes for finding in each.verdict.blocking}
     calls = len(quota.calls_this_hour(user_ledger(ws.env))), ws.settings.review.calls_per_hour
     return Status(
@@ -70,8 +78,10 @@ def latest_review(ws: Workspace, session: str = "") -> Standing | None:
     if row is None:
         return None
     review = row.value
-    needs = (history.KIND,) if review.deciding else (history.KIND, "the deciding review")
-    verdict = decide((Step("review", needs),), [review.evidence], ws.standing(review.evidence.findings))
+    evidence = replace(review.evidence, kind=history.KIND)
+    verdict = decide((REVIEW,), [evidence], ws.standing(evidence.findings))
+    if verdict.state is State.OPEN and not review.deciding:
+        verdict = replace(verdict, state=State.WAITING, missing=["the deciding review"])
     return Standing(row.session, Change("", review.files), verdict)
 
 
@@ -137,11 +147,12 @@ def _ship(ws: Workspace, held: Standing) -> tuple[str, str]:
     asked = verdicts.questions(ws, held.session)
     waived = [id_ for row in asked for id_ in row.value.findings] if held.question else []
     for found in ws.standing([*waived, *(each.id for each in held.verdict.blocking)]):
-        ws.record(Remark("person", "waived", "ship the agent's version"), found.id, held.session)
-    ws.record(Decision("ship"), held.change.key, held.session)
+        ws.waive(found, held.change.tree, "ship the agent's version", held.session)
     if held.question and all(row.key != held.change.key for row in asked):
+        ws.record(Decision("ship"), held.change.key, held.session)
         return "Settled. What the agent changed since the question is still to be judged.", ""
-    claims.accept(ws, held.change)
+    passed.approve(ws, held.change.new_entries, held.session)
+    stopping.let_through(ws, Subject(held.change, held.session), "ship")
     jobs.drop(ws, held.session)
     return f"Settled: the agent's version stands ({', '.join(held.change.files)[:300] or 'no files'}).", ""
 
@@ -155,6 +166,38 @@ def _apply(ws: Workspace, held: Standing) -> tuple[str, str]:
     if not findings:
         return "No finding stands. The work is judged again at the agent's next stop.", ""
     return "Settled: the agent must apply the findings.", "The person sided with the findings below. Fix them now."
+
+
+def approve(ws: Workspace, session: str) -> str:
+    """All that is uncommitted or unjudged in this worktree, as it is now."""
+    now = claims.observe(ws)
+    waiting = [each.change for each in standings(ws, session)]
+    refused = ws.ledger.get(Refused, ws.worktree)
+    changes = [
+        *waiting,
+        *([refused.change] if refused else []),
+        *([] if session and waiting else [tasks.change_of(ws, now)]),
+    ]
+    changes = [change for change in changes if change.files]
+    if not changes:
+        raise SetupError("there is nothing to approve.")
+    for change in changes:
+        passed.approve(ws, change.new_entries, session)
+        ws.record(Decision("approve"), change.key, session)
+    ws.ledger.drop(Refused, ws.worktree)
+    names = sorted({path for change in changes for path in change.files})
+    blocking = [found.id for each in standings(ws, session) for found in each.verdict.blocking]
+    rest = f" {', '.join(blocking)} must still be fixed or waived." if blocking else ""
+    return f"Approved, as it is now: {', '.join(names)[:400]}.{rest}"
+
+
+def waive(ws: Workspace, typed: str, why: str) -> str:
+    found = finding(ws, typed)
+    # A secret is known by its line, which may be in a commit or a message and not in the tree.
+    tree = "" if found.category == "security" and found.rule != history.KIND else claims.observe(ws).tree
+    ws.waive(found, tree, ws.masker.clean(why) or "no reason given")
+    ws.record(Decision("waive", found.id))
+    return f"Waived {messages.headline(found)}"
 
 
 def _transcripts(ws: Workspace, held: Standing) -> str:
@@ -174,9 +217,10 @@ def cancel(ws: Workspace, session: str, *, by_person: bool) -> str:
     running = [each for each in ws.ledger.items(Job, ws.worktree) if session in ("", each)]
     claims.observe(ws)
     for each in running:
-        if by_person and (change := claims.change_of(ws, each)).files:
-            ws.record(Decision("cancel"), change.key, each)
-            verdicts.give_up(ws, change, each, "you cancelled it")
+        job = jobs.current(ws, each)
+        if by_person and (subject := (job and job.fixed) or verdicts.live(ws, each)).change.files:
+            ws.record(Decision("cancel"), subject.change.key, each)
+            verdicts.give_up(ws, subject, "you cancelled it")
         jobs.drop(ws, each)
     return "Cancelled." if running else "Nothing is running."
 

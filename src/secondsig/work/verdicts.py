@@ -1,25 +1,54 @@
-"""Gather a change's evidence, and put it before the gate."""
+"""Put a subject and its evidence before the gate."""
 
-from collections.abc import Sequence
-from functools import partial
-
-from secondsig.core.change import Change
 from secondsig.core.evidence import Evidence, Outcome
-from secondsig.core.gate import CHECK, QUIET, Verdict, Workflow, decide
+from secondsig.core.gate import State, Verdict, decide
+from secondsig.core.workflow import PROVE, REVIEW, Step, Subject, Workflow, needs
 from secondsig.ledger.records import Decision, Question, Round
 from secondsig.ledger.store import Row
-from secondsig.proof import recorded
-from secondsig.review import history
 from secondsig.system.process import CancelCheck
-from secondsig.work import claims
+from secondsig.work import claims, steps, test_first
+from secondsig.work.course import Course
+from secondsig.work.sources import REVIEWS, Sources
 from secondsig.workspace import Workspace
 
 ENDS_A_DISPUTE = ("opened", "ship", "apply")
+OWN_WORKTREE = Step(
+    "worktree", ("branch",), "Move your changes to a worktree of their own: `{program} worktree start`."
+)
 
 
-def workflow_for(ws: Workspace, session: str, *, committing: bool = False) -> Workflow:
-    deferred = ws.settings.review.when == "commit" and not committing
-    return CHECK if deferred and not any(claim.committed for claim in claims.owned(ws, session)) else QUIET
+def live(ws: Workspace, session: str) -> Subject:
+    """A session's own change, as of the last observation."""
+    return Subject(claims.change_of(ws, session), session)
+
+
+def review_deferred(ws: Workspace, subject: Subject) -> bool:
+    at_commit = ws.settings.review.when == "commit" and subject.occasion == "stop"
+    return at_commit and not any(claim.committed for claim in claims.owned(ws, subject.session))
+
+
+def workflow_for(course: Course, subject: Subject) -> Workflow:
+    files, occasion = subject.pending.files, subject.occasion
+    if occasion == "check" or (occasion in ("commit", "push") and not files):
+        return (PROVE,)
+    if occasion == "review":
+        return (PROVE, REVIEW)
+    chosen = [step for step in course.steps if occasion == "next" or not step.closing]
+    if files and needs(course.steps, "approval") and all(map(steps.is_documentation, files)):
+        return tuple(step for step in chosen if step.closing or "approval" in step.needs)
+    workflow = tuple(chosen)
+    # Whatever a workflow leaves out, changed code is proved, and a finished task is reviewed against its criteria.
+    before = [Step("criteria", ("criteria",))] * (occasion == "done")
+    before += [OWN_WORKTREE] * (bool(files) and course.enforces_worktree and occasion != "push")
+    after = [PROVE] * bool(files)
+    after += [Step("docs", ("docs",))] * (occasion == "done")
+    after += [REVIEW] * (bool(files) and (occasion == "done" or not needs(workflow, "tests")))
+    first, last = ([step for step in extra if not needs(workflow, step.needs[0])] for extra in (before, after))
+    reviews = [step for step in workflow if step.needs == REVIEW.needs or step.closing]
+    workflow = (*first, *(step for step in workflow if step not in reviews), *last, *reviews)
+    if review_deferred(course.ws, subject):
+        return tuple(step for step in workflow if not {"review", "security-review", "approval"} & set(step.needs))
+    return workflow
 
 
 def last_settled(ws: Workspace, session: str) -> int:
@@ -38,79 +67,71 @@ def rounds(ws: Workspace, session: str) -> list[Row[Round]]:
     return ws.ledger.rows(Round, after=start, session=session, worktree=ws.worktree)[::-1]
 
 
-def review_of(ws: Workspace, change: Change, *, deciding: bool = True) -> Evidence | None:
-    if not ws.trust.reviewers or not change.files:
-        detail = "no reviewer is set" if change.files else "nothing has changed"
-        return Evidence(history.KIND, Outcome.NOT_APPLICABLE, detail)
-    return history.recorded(ws, change, deciding=deciding)
-
-
-def assess(ws: Workspace, change: Change, session: str, workflow: Workflow, *, since: int | None = None) -> Verdict:
+def assess(ws: Workspace, subject: Subject, *, since: int | None = None) -> Verdict:
     """Runs nothing."""
-    proof = recorded.find(ws, change, since=since)
-    review = review_of(ws, change) if workflow == QUIET else None
-    evidence = [*(proof.evidence if proof else ()), *([review] if review else [])]
-    asked = questions(ws, session) if session else []
-    findings = ws.standing(id_ for item in evidence for id_ in item.findings)
+    sources = Sources(ws, subject, since)
+    workflow = workflow_for(sources.course, subject)
+    evidence = {item.kind: item for item in (sources.proof() if needs(workflow, "tests") else ())}
+    for step in workflow:
+        reason = sources.course.skipped(step)
+        for kind in step.kinds:
+            no_red = (
+                kind == "tests-review"
+                and (red := evidence.get(test_first.RED))
+                and red.outcome is Outcome.NOT_APPLICABLE
+            )
+            if reason or no_red:
+                evidence[kind] = Evidence(
+                    kind, Outcome.NOT_APPLICABLE, f"skipped: {reason}" if reason else "no new failing tests"
+                )
+            elif kind not in evidence and (
+                subject.change.files or kind not in PROVE.needs or subject.occasion not in ("check", "review")
+            ):
+                evidence |= {kind: item} if (item := sources.look(step, kind)) else {}
+    asked = questions(ws, subject.session) if subject.session and subject.occasion not in ("check", "review") else []
+    findings = ws.standing(id_ for item in evidence.values() for id_ in item.findings)
+    refused = {id_ for item in evidence.values() if item.kind in REVIEWS for id_ in item.findings}
     return decide(
         workflow,
-        evidence,
+        list(evidence.values()),
         findings,
-        refused={*(review.findings if review else ()), *(each.id for each in findings if ws.upheld(each.id))},
+        refused=refused | {each.id for each in findings if ws.upheld(each.id)},
         disputed={id_ for row in asked for id_ in row.value.findings},
-        handed_over=any(row.value.stuck and row.key == change.key for row in asked),
+        handed_over=any(row.value.stuck and row.key == subject.change.key for row in asked),
+        approved=subject.occasion not in ("check", "review") and bool(subject.pending.files) and sources.approved,
     )
 
 
-def usable(evidence: Sequence[Evidence | None]) -> bool:
-    """`could-not-run` is never taken from a cache."""
-    return all(item and item.outcome is not Outcome.COULD_NOT_RUN for item in evidence)
+def advance(ws: Workspace, subject: Subject, cancelled: CancelCheck) -> Verdict:
+    """Produce what is missing, in the workflow's order, until the gate needs someone. Failing code is not reviewed."""
+    since, tried = ws.ledger.position(), set[str]()
+    while True:
+        verdict = assess(ws, subject, since=since)
+        note_accepted_tests(ws, subject, verdict)
+        wanted = [*(item.kind for item in verdict.unverified), *verdict.missing[:1]]
+        kind = next((each for each in wanted if each not in tried), None)
+        if kind is None or verdict.state in (State.OPEN, State.AGENT_MUST_ACT) or verdict.held_for_person:
+            return verdict
+        tried.update(PROVE.needs if kind in PROVE.needs else [kind])
+        Sources(ws, subject, since).produce(kind, cancelled)
 
 
-def ensure_proof(
-    ws: Workspace,
-    change: Change,
-    session: str,
-    cancelled: CancelCheck,
-    *,
-    retry: bool = True,
-    fresh: bool = False,
-    whole: bool = False,
-) -> Sequence[Evidence]:
-    proof = None if fresh else recorded.find(ws, change, whole=whole)
-    if proof is None or (retry and not usable([item for item in proof.evidence if item.kind in CHECK[0].needs])):
-        from secondsig.proof.collect import collect
-
-        proof = collect(ws, change, session, cancelled, fresh=fresh, whole=whole)
-    return proof.evidence
+def note_accepted_tests(ws: Workspace, subject: Subject, verdict: Verdict) -> None:
+    """From then on they are read-only. Tests that were altered since do not replace them."""
+    outcomes = {item.kind: item.outcome for item in verdict.evidence}
+    reviewed = not {"tests-review", test_first.RED} & {kind for step in verdict.undone for kind in step.needs}
+    unreviewable = outcomes.get("tests-review") is Outcome.COULD_NOT_RUN
+    if (
+        outcomes.get(test_first.RED) is Outcome.PASSED
+        and (reviewed or unreviewable)
+        and outcomes.get(test_first.KEPT) is not Outcome.FAILED
+    ):
+        sources = Sources(ws, subject)
+        test_first.accept(sources.course, sources.halves)
 
 
-def ensure_review(
-    ws: Workspace,
-    change: Change,
-    session: str,
-    results: Sequence[Evidence],
-    cancelled: CancelCheck,
-    *,
-    deciding: bool = True,
-    insist: bool = False,
-    fresh: bool = False,
-) -> None:
-    from secondsig.proof import repro
-    from secondsig.review import cycle
-
-    # One review in flight per change: whoever comes second finds it done.
-    with ws.lock("review", change.key).held():
-        known = review_of(ws, change, deciding=deciding)
-        if not usable([known]) or (fresh and known and known.outcome is not Outcome.NOT_APPLICABLE):
-            reproduce = partial(repro.attempt, ws, change, cancelled=cancelled)
-            cycle.collect(ws, change, session, results, reproduce, cancelled, deciding=deciding, insist=insist)
-
-
-def give_up(ws: Workspace, change: Change, session: str, cause: str) -> None:
+def give_up(ws: Workspace, subject: Subject, cause: str) -> None:
     """Whatever is missing could not be had."""
-    missing = assess(ws, change, session, QUIET).missing
-    if recorded.TESTS in missing:
-        recorded.keep_failure(ws, change, session, cause)
-    if history.KIND in missing:
-        history.record_failure(ws, change, session, cause)
+    sources = Sources(ws, subject)
+    for kind in assess(ws, subject).missing:
+        sources.fail(kind, cause)

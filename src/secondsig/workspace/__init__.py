@@ -6,10 +6,11 @@ from pathlib import Path
 
 import msgspec
 
-from secondsig.core.change import digest
-from secondsig.core.finding import Finding, Weight
-from secondsig.ledger.records import Numbered, Remark, Session
+from secondsig.core.change import Change, digest
+from secondsig.core.finding import Finding
+from secondsig.ledger.records import Numbered, Remark, Session, Waiver
 from secondsig.ledger.store import Ledger, open_ledger
+from secondsig.repo import objects
 from secondsig.repo.git import Repo, enclosing
 from secondsig.system.environment import Env, state_dir
 from secondsig.system.files import private_dir
@@ -48,21 +49,30 @@ class Workspace:
         known = self.ledger.get(Session, "", session)
         return known is None or not (known.ended or (known.pid and is_gone(known.pid)))
 
-    def file_finding(self, finding: Finding, session: str, *, lasting: bool = False) -> Finding:
-        """Give it the next id. A `lasting` one, such as a test that goes on failing, keeps the id it had."""
-        signable = finding.weight is Weight.NEEDS_SIGNATURE
-        # A signature is for content, whoever asks, and holds as long as the content does.
-        identity = digest("" if signable else session, finding.rule, finding.path, finding.title, finding.cited)
+    def file_finding(self, finding: Finding, session: str, *, about: Change | None = None) -> Finding:
+        """Give it the next id. One that is observed `about` a change, such as a failing test, keeps the id it had.
+
+        So a signature or a waiver holds for whoever asks next, as long as the content that it was given for does.
+        """
+        identity = digest(finding.rule, finding.path, finding.title, finding.cited)
+        known = self.ledger.get(Numbered, self.worktree, identity) if about else None
+        waiver = self.ledger.get(Waiver, "", f"F{known.number}") if known else None
+        if about and waiver and objects.differences(self.repo, waiver.tree, about.tree).keys() & about.files.keys():
+            known = None
         with self.ledger.transaction():
-            known = self.ledger.get(Numbered, self.worktree, identity) if lasting else None
-            if known is None or (self.closed(f"F{known.number}") and not signable):
+            if known is None:
                 known = Numbered((self.ledger.get(Numbered, "") or Numbered(0)).number + 1)
                 self.ledger.put(known, "")
-            if lasting:
+            if about:
                 self.ledger.put(known, self.worktree, identity)
             numbered = msgspec.structs.replace(finding, id=f"F{known.number}")
             self.record(numbered, numbered.id, session)
         return numbered
+
+    def waive(self, finding: Finding, tree: str, why: str, session: str = "") -> None:
+        self.record(Remark("person", "waived", why), finding.id, session)
+        if tree:
+            self.ledger.put(Waiver(tree), "", finding.id)
 
     def finding(self, id_: str) -> Finding | None:
         row = self.ledger.last(Finding, key=id_)
@@ -73,6 +83,9 @@ class Workspace:
 
     def closed(self, id_: str) -> bool:
         return any(remark.status in FINAL for remark in self.remarks(id_))
+
+    def waived(self, id_: str) -> bool:
+        return any(remark.status == "waived" for remark in self.remarks(id_))
 
     def upheld(self, id_: str) -> bool:
         return any(remark.status == "upheld" for remark in self.remarks(id_))

@@ -1,6 +1,7 @@
 """Read `secondsig.toml` over the user's own file."""
 
 import difflib
+import json
 import re
 import tomllib
 from pathlib import Path
@@ -11,7 +12,7 @@ import msgspec
 from secondsig.core.errors import SetupError
 from secondsig.core.settings import Settings
 from secondsig.system.environment import Env, config_dir
-from secondsig.system.files import read_text
+from secondsig.system.files import read_text, write_text
 
 NAME = "secondsig.toml"
 
@@ -24,6 +25,16 @@ def load(root: Path | None, env: Env) -> Settings:
     if "command" in (settings.review.reviewers or ()) and not settings.review.command:
         raise SetupError(f'{NAME}: reviewers names "command", so [review] needs command = ["program", "argument"].')
     return settings
+
+
+def add(root: Path, values: dict[str, str]) -> None:
+    """Top-level keys go first, before any table."""
+    text = read_text(root / NAME).removeprefix("\ufeff")
+    present = tomllib.loads(text)
+    lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in values.items() if key not in present]
+    if lines:
+        end = "\r\n" if "\r\n" in text else "\n"
+        write_text(root / NAME, end.join([*lines, text]))
 
 
 def _read(path: Path) -> dict[str, Any]:

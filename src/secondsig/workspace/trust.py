@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from secondsig.core.settings import ReviewerName, Settings
+from secondsig.core.workflow import Workflow
 from secondsig.repo.git import Repo
 from secondsig.system.environment import state_dir
 from secondsig.system.files import private_dir, read_text, write_text
@@ -18,6 +19,8 @@ class Trust(msgspec.Struct, frozen=True, kw_only=True):
     sandbox: str | None
     scripts: dict[str, str] = {}
     """Digests of the repository's files that the reviewer command runs."""
+    workflows: dict[str, Workflow] = {}
+    """The project's own."""
     clone: str = ""
 
 

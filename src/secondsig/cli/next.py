@@ -1,0 +1,27 @@
+import click
+
+from secondsig.cli import common
+from secondsig.work import guidance
+
+
+@click.command("next")
+@click.option("--list", "listing", is_flag=True, help="Show all the steps.")
+@click.option("--skip", "reason", metavar="WHY", help="Skip the next step, if it is skippable.")
+@click.option("--step", metavar="NAME", help="With --skip: this step, not the next.")
+@common.as_json
+def command(listing: bool, reason: str | None, step: str | None, as_json: bool) -> None:
+    """Print the workflow's next step."""
+    caller = common.caller()
+    if reason is not None:
+        guidance.skip(caller.ws, caller.session, reason, step)
+    course, verdict = guidance.position(caller.ws, caller.session)
+    steps, text = guidance.all_steps(verdict), guidance.next_step(course, verdict)
+    data = {
+        "workflow": course.name,
+        "task": course.task and course.task.id,
+        "state": verdict.state,
+        "step": verdict.step and verdict.step.name,
+        "instructions": text,
+        "steps": [{"name": name, "status": mark} for name, mark in steps],
+    }
+    common.finish("\n".join(f"{mark:<9}{name}" for name, mark in steps) if listing else text, data, as_json)

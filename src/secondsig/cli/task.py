@@ -1,0 +1,121 @@
+import time
+from typing import Any
+
+import click
+import msgspec
+
+from secondsig.cli import common
+from secondsig.core.errors import SetupError
+from secondsig.core.gate import State
+from secondsig.ledger.records import Task
+from secondsig.views import reports, task_pages
+from secondsig.work import finishing, guidance, jobs, tasks, verbs
+from secondsig.work.course import DOCS, Course
+
+criteria = click.option("--criterion", "-c", "criteria", multiple=True, metavar="TEXT", help="An acceptance criterion.")
+task_id = click.argument("task", required=False)
+
+
+@click.group("task")
+def command() -> None:
+    """Keep tasks, and finish them on evidence."""
+
+
+@command.command()
+@click.argument("title", default="")
+@criteria
+@click.option("--risk", type=click.Choice(["low", "medium", "high"]), default="medium", show_default=True)
+@click.option("--kind", type=click.Choice(["feature", "bugfix", "refactor"]), default="feature", show_default=True)
+@click.option("--depends", multiple=True, metavar="TASK", help="A task that must be done first.")
+@click.option("--issue", type=click.IntRange(1), help="Its GitHub issue, which is closed at the end.")
+@click.option("--from", "finding", metavar="FINDING", help="Make a finding into a task.")
+@click.option("--start", "starting", is_flag=True, help="Also start it.")
+@common.as_json
+def add(starting: bool, as_json: bool, **given: Any) -> None:
+    """Add a task."""
+    caller = common.caller()
+    if given["finding"]:
+        found = verbs.finding(caller.ws, given["finding"])
+        fixed = f"Fixed: {found.title} ({found.path}:{found.line}). {found.body[:500]}"
+        given |= {"finding": found.id, "title": given["title"] or found.title, "criteria": (*given["criteria"], fixed)}
+    task = tasks.add(caller.ws, Task(id="", **given), caller.session)
+    task = tasks.start(caller.ws, task, caller.session) if starting else task
+    common.finish(task_pages.line(task), msgspec.to_builtins(task), as_json)
+
+
+@command.command("list")
+@common.as_json
+def list_(as_json: bool) -> None:
+    """List the tasks."""
+    found = tasks.everything(common.caller().ws)
+    common.finish(
+        "\n".join(map(task_pages.line, found)) or "There are no tasks.", {"tasks": msgspec.to_builtins(found)}, as_json
+    )
+
+
+@command.command()
+@click.argument("task")
+@criteria
+def start(task: str, criteria: tuple[str, ...]) -> None:
+    """Make a task this worktree's active one."""
+    caller = common.caller()
+    common.say(task_pages.line(tasks.start(caller.ws, tasks.named(caller.ws, task), caller.session, criteria)))
+
+
+@command.command()
+@task_id
+@click.option("--view", "views", multiple=True, type=click.Choice(task_pages.VIEWS), help="Only this part.")
+@common.as_json
+def show(task: str | None, views: tuple[str, ...], as_json: bool) -> None:
+    """Show a task with its decisions, reviews and log, as Markdown."""
+    ws = common.caller().ws
+    found = tasks.named(ws, task)
+    head = found.note if found.status == "done" else task_pages.summary(found) + f"\n{found.note}\n" * bool(found.note)
+    pages = [task_pages.history(ws.ledger, found, view) for view in views or task_pages.VIEWS]
+    common.finish("".join([head * (not views), *pages]).strip(), msgspec.to_builtins(found), as_json)
+
+
+@command.command()
+@click.argument("why", nargs=-1, required=True)
+def docs(why: tuple[str, ...]) -> None:
+    """Say WHY the active task needs no change to the docs. The reviewer sees it."""
+    caller = common.caller()
+    guidance.record_skip(Course(caller.ws, caller.session), DOCS, " ".join(why))
+    common.say("Recorded for the reviewer.")
+
+
+@command.command()
+@task_id
+@click.option("--land", type=click.Choice(["merge", "pr", "keep"]), help="What becomes of its branch.")
+@click.option("--cleanup", type=click.Choice(["worktree", "branch", "neither"]), help="What to remove afterwards.")
+@common.as_json
+def done(task: str | None, land: Any, cleanup: Any, as_json: bool) -> None:
+    """Finish the active task, if the gate is open for all of it, and print its report."""
+    ws, agent = common.caller(runs=True)
+    if task and tasks.named(ws, task).id != tasks.named(ws, None).id:
+        raise SetupError(f"{task} is not the task that is active in this worktree.")
+    deadline = time.monotonic() + jobs.SHELL_PATIENCE_S
+    subject, verdict = finishing.judge(ws, agent or "", (lambda: time.monotonic() < deadline) if agent else None)
+    standing = reports.Standing("", subject.change, verdict)
+    if verdict.state is not State.OPEN:
+        text = f"{reports.verdict_text(standing, bodies=True)}\n{guidance.next_step(Course(ws, agent or ''), verdict)}"
+        common.finish(text, reports.as_json([standing]), as_json, reports.exit_status([standing]))
+
+    def clean_up(task: Task) -> str:
+        from secondsig.work import worktrees
+
+        if (land or "keep", cleanup or "neither") == ("keep", "neither"):
+            return "The branch and its worktree are kept."
+        return worktrees.end(ws, None, land or "keep", cleanup or "neither", by_person=agent is None)
+
+    report = finishing.finish(ws, subject, verdict, clean_up if land or cleanup else None)
+    common.finish(report, {**reports.as_json([standing]), "report": report}, as_json)
+
+
+@command.command()
+@task_id
+@click.option("--why", default="", help="The reason, for the record.")
+def drop(task: str | None, why: str) -> None:
+    """Give a task up. Its changes still face the gate."""
+    caller = common.caller()
+    common.say(task_pages.line(tasks.drop(caller.ws, tasks.named(caller.ws, task), why, caller.session)))

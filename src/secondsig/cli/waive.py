@@ -1,0 +1,13 @@
+import click
+
+from secondsig.cli import common
+from secondsig.work import verbs
+
+
+@click.command("waive")
+@click.argument("finding")
+@click.argument("why", nargs=-1)
+def command(finding: str, why: tuple[str, ...]) -> None:
+    """Let one FINDING pass for the content as it is now (people only)."""
+    common.people_only("waive")
+    common.say(verbs.waive(common.caller().ws, finding, " ".join(why)))

@@ -1,0 +1,25 @@
+"""One of git's hooks in, an exit status out."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from secondsig.system import crashes
+from secondsig.system.environment import AGENT_MARKERS, Env
+from secondsig.work import committing, identity
+from secondsig.workspace import trusted
+
+
+def respond(arguments: Sequence[str], env: Env, stdin: bytes) -> tuple[int, bytes, bytes]:
+    name, cwd, pid, *rest = arguments
+    agent = next((env[marker] for marker in AGENT_MARKERS if env.get(marker)), None)
+    try:
+        ws = trusted(Path(cwd), env)
+        if ws is None or ws.repo.root != Path(cwd).resolve():
+            return 0, b"", b""
+        agent = identity.agent_session(env, ws, int(pid))
+        refusal = committing.git_hook(ws, name, rest, stdin.decode(errors="replace"), Path(cwd), agent)
+    except Exception as error:
+        # A gate that cannot decide stays shut for an agent. A person is only told.
+        said = f"secondsig failed, so this was not checked: {crashes.describe(error, env)}\n"
+        return int(agent is not None), b"", said.encode(errors="replace")
+    return (1, b"", f"{refusal}\n".encode(errors="replace")) if refusal else (0, b"", b"")

@@ -1,0 +1,143 @@
+"""The gate on a commit or a push: in git's own hook, and before the shell command where its content can be foreseen."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from secondsig.core.change import digest
+from secondsig.core.event import Reply
+from secondsig.core.gate import State
+from secondsig.core.workflow import Subject
+from secondsig.ledger.records import Latest, Pass, Refused, Timing
+from secondsig.repo import branches, outgoing
+from secondsig.scan import changes
+from secondsig.scan.hit import SECRET
+from secondsig.views import messages
+from secondsig.work import claims, identity, jobs, passed, pauses, screening, sessions, stopping, verdicts
+from secondsig.work.course import Course
+from secondsig.workspace import Workspace
+
+QUICK_SUITE_S = 60
+
+
+def of_commit(ws: Workspace, session: str, tree: str, merged: Sequence[str] = ()) -> Subject:
+    change, brought = outgoing.commit(ws.repo, tree, [*merged, *outgoing.merging(ws.repo)])
+    timing = ws.ledger.get(Timing, "")
+    whole = timing is not None and timing.seconds < QUICK_SUITE_S
+    return _reusing(ws, Subject(change, session, "commit", whole, brought | passed.cleared_among(ws, change.files)))
+
+
+def of_push(ws: Workspace, session: str, tip: str, has: Sequence[str] = ()) -> Subject:
+    change = outgoing.push(ws.repo, tip, has)
+    return _reusing(ws, Subject(change, session, "push", True, passed.cleared_among(ws, change.files)))
+
+
+def _reusing(ws: Workspace, subject: Subject) -> Subject:
+    """Where all of it has passed the gate, and the last step did so on this very tree, that step's proof is the one."""
+    latest = ws.ledger.get(Latest, ws.worktree)
+    last = latest.subject if latest and latest.subject.occasion not in ("check", "review") else None
+    if last and subject.change.files and not subject.pending.files and last.change.tree == subject.change.tree:
+        return Subject(last.change, subject.session, subject.occasion, subject.whole, frozenset(last.change.files))
+    return subject
+
+
+def applies(ws: Workspace, session: str, occasion: str) -> bool:
+    return (occasion == "push" or ws.settings.gate.at == "commit") and not pauses.current(ws, session)
+
+
+def hold(ws: Workspace, subject: Subject, patient: Callable[[], bool]) -> Reply:
+    """Refuses, asks, or says nothing. It waits for evidence that is pending."""
+    session, occasion, branch = subject.session, subject.occasion, branches.current(ws.repo)
+    if (
+        occasion == "commit"
+        and session
+        and Course(ws, session).enforces_worktree
+        and branches.is_default(ws.repo, branch)
+    ):
+        return Reply(
+            block=f"secondsig: commits go on a task's branch, not on {branch}. Run `{identity.program(ws.env)} next`."
+        )
+    if not subject.change.files:
+        return Reply()
+    verdict = verdicts.assess(ws, subject)
+    if stopping.worth_waiting(ws, subject, verdict):
+        verdict = jobs.await_verdict(ws, subject, patient)[1]
+    if verdict.state is State.OPEN and subject.pending.files:
+        claims.observe(ws)
+    reply = stopping.conclude(ws, subject, verdict)
+    if verdict.state is State.OPEN or reply.block:
+        return reply
+    ws.ledger.put(Refused(subject.pending if subject.pending.files else subject.change), ws.worktree)
+    if verdict.unverified and not verdict.blocking and not verdict.held_for_person:
+        causes = "\n".join(messages.unverified(item, with_cause=True) for item in verdict.unverified)
+        return Reply(ask=f"{causes}\nThis {occasion} is the person's to decide.")
+    return reply + Reply(block=f"secondsig: this {occasion} waits for the person's decision. Tell them, and stop.")
+
+
+def foresee(ws: Workspace, subject: Subject, call: str, patient: Callable[[], bool]) -> Reply:
+    reply = hold(ws, subject, patient)
+    if not reply.block:
+        ws.ledger.put(
+            Pass(call, digest(subject.occasion, subject.change.tree), bool(reply.ask)), ws.worktree, subject.session
+        )
+    return reply
+
+
+def git_hook(ws: Workspace, name: str, arguments: Sequence[str], stdin: str, cwd: Path, agent: str | None) -> str:
+    """Why git must not go on, if it must not. A person is held only for secrets, unless they opted in."""
+    engine, session = screening.engine(ws.repo, ws, ws.env, agent or ""), agent or ""
+    index = cwd / ws.env["GIT_INDEX_FILE"] if "GIT_INDEX_FILE" in ws.env else None
+    subjects: list[Callable[[], Subject]] = []
+    if name == "commit-msg":
+        text = (cwd / arguments[0]).read_text(errors="replace").partition("\n# ------------------------ >8")[0]
+        found = engine.message("\n".join(line for line in text.split("\n") if not line.startswith("#")))
+    elif name == "pre-push":
+        refs = [line.split() for line in stdin.splitlines() if len(line.split()) == 4]
+        tips = [
+            (tip, old) for _, tip, target, old in refs if tip.strip("0") and not target.startswith("refs/secondsig/")
+        ]
+        has = [old for _, old in tips if old.strip("0")]
+        found = changes.push(engine, ws.repo, [tip for tip, _ in tips], arguments[0], has)
+        subjects = [
+            partial(of_push, ws, session, tip, has) for tip in dict(tips) if ws.repo.resolve(f"{tip}^{{commit}}")
+        ]
+    else:
+        # Before its hook, `git merge` names what it merges only in its environment.
+        merged = [variable.removeprefix("GITHEAD_") for variable in ws.env if variable.startswith("GITHEAD_")]
+        tree = outgoing.index_tree(ws.repo, index)
+        if _foreseen(ws, session, "commit", tree):
+            return ""
+        found = changes.staged(engine, ws.repo, index) if not merged else []
+        subjects = [partial(of_commit, ws, session, tree, merged)]
+    occasion = "push" if name == "pre-push" else "commit"
+    if found := screening.unwaived(ws, [each for each in found if agent or each.rule == SECRET], session):
+        return messages.held(occasion, found) + (
+            "" if agent else f"\nIf it is no secret: secondsig waive {found[0].id}"
+        )
+    deadline = time.monotonic() + (jobs.SHELL_PATIENCE_S if agent else ws.settings.review.wait_s)
+    for subject in (
+        each() for each in subjects if (agent or ws.settings.gate.people) and applies(ws, session, occasion)
+    ):
+        reply = (
+            Reply()
+            if _foreseen(ws, session, occasion, subject.change.tree)
+            else hold(ws, subject, lambda: time.monotonic() < deadline)
+        )
+        if reply.block or reply.ask:
+            alone = f"\nRun the {occasion} as a command of its own, so that they are asked." * bool(reply.ask and agent)
+            return (reply.block or reply.ask) + alone
+    return ""
+
+
+def _foreseen(ws: Workspace, session: str, occasion: str, tree: str) -> bool:
+    """Whether the check before this tool call let this content go. If it asked, the call runs on a person's yes."""
+    earlier, refused = ws.ledger.get(Pass, ws.worktree, session), ws.ledger.get(Refused, ws.worktree)
+    if not earlier or earlier.key != digest(occasion, tree) or not sessions.under_way(ws, session, earlier.call):
+        return False
+    if earlier.asked and refused:
+        passed.approve(ws, refused.change.new_entries, session)
+        claims.observe(ws)
+        stopping.let_through(ws, Subject(refused.change, session, "commit"), "ship")
+        ws.ledger.drop(Refused, ws.worktree)
+    return True

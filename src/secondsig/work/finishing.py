@@ -1,0 +1,58 @@
+"""Finish a task: the gate once more on all of it, then the clean-up, the report and its issue."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from secondsig.core.errors import SetupError
+from secondsig.core.finding import Finding
+from secondsig.core.gate import State, Verdict
+from secondsig.core.workflow import Subject, needs
+from secondsig.ledger.records import Task
+from secondsig.system.process import never
+from secondsig.views import task_pages
+from secondsig.work import claims, jobs, stopping, tasks, verdicts
+from secondsig.work.course import Course
+from secondsig.workspace import Workspace
+
+
+def judge(ws: Workspace, session: str, patient: Callable[[], bool] | None) -> tuple[Subject, Verdict]:
+    """A person waits for as long as it takes. An agent's shell would not, so its work goes to a worker."""
+    if Course(ws, session).task is None:
+        raise SetupError("no task of yours is active here. `secondsig task list` shows them all.")
+    subject = Subject(tasks.change_of(ws, claims.observe(ws)), session, "done", whole=True)
+    verdict = verdicts.assess(ws, subject)
+    if stopping.worth_waiting(ws, subject, verdict):
+        verdict = jobs.await_verdict(ws, subject, patient)[1] if patient else verdicts.advance(ws, subject, never)
+    if tasks.change_of(ws, claims.observe(ws)).files != subject.change.files:
+        return subject, Verdict(State.WAITING, missing=["evidence for the newest edit"])
+    return subject, verdict
+
+
+def finish(ws: Workspace, subject: Subject, verdict: Verdict, clean_up: Callable[[Task], str] | None) -> str:
+    """Returns the report."""
+    course = Course(ws, subject.session)
+    task = tasks.named(ws, None)
+    if not subject.change.files and needs(course.steps, "tests"):
+        raise SetupError(f"nothing has changed since {task.id} was started. If it is not needed, drop it.")
+    if clean_up is None and needs(course.steps, "clean-up"):
+        raise SetupError("say how the work lands: --land merge|pr|keep --cleanup worktree|branch|neither.")
+    stopping.let_through(ws, subject, "opened")
+    waived = [
+        row.value
+        for row in ws.ledger.rows(Finding, after=course.active.since if course.active else 0, worktree=ws.worktree)
+        if ws.waived(row.key)
+    ]
+    report = task_pages.report(task, subject.change, verdict, course.skips, waived)
+    landed = clean_up(task) if clean_up else ""
+    report += f"\n## Clean-up\n\n{landed}\n" if landed else ""
+    tasks.close(ws, replace(task, status="done", note=report), subject.session)
+    if task.issue:
+        try:
+            tasks.github(
+                ws, "api", "-X", "PATCH", f"repos/{{owner}}/{{repo}}/issues/{task.issue}", "-f", "state=closed"
+            )
+        except SetupError as error:
+            return f"{report}\nIssue #{task.issue} is still open: {error}"
+        return f"{report}\nIssue #{task.issue} is closed."
+    return report

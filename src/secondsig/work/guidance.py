@@ -1,0 +1,107 @@
+"""Tell the agent the one next step, with just that step's instructions."""
+
+from secondsig.core.errors import SetupError
+from secondsig.core.evidence import Outcome
+from secondsig.core.gate import State, Verdict
+from secondsig.core.workflow import Step, Subject
+from secondsig.ledger.records import Skip
+from secondsig.views import messages
+from secondsig.work import claims, identity, tasks, verdicts
+from secondsig.work.course import Course
+from secondsig.workspace import Workspace
+
+
+def position(ws: Workspace, session: str) -> tuple[Course, Verdict]:
+    """The session's unjudged work, or else its task's. A person is shown the agent's, if there is just one."""
+    now, owners = claims.observe(ws), claims.owners(ws)
+    session = session or (owners[0] if len(owners) == 1 else "")
+    course, change = Course(ws, session), claims.change_of(ws, session)
+    if not change.files and course.task:
+        change = tasks.change_of(ws, now)
+    return course, verdicts.assess(ws, Subject(change, session, "next"))
+
+
+def instructions(course: Course, step: Step) -> str:
+    program = identity.program(course.ws.env)
+    text = step.instructions.replace("{program}", program).replace("{document}", str(course.document(step)))
+    text += f" Headings: {', '.join(step.sections)}." if step.sections else ""
+    return text + (f' To skip it: `{program} next --skip "why"`.' if _may_skip(course, step) else "")
+
+
+def _may_skip(course: Course, step: Step) -> bool:
+    return step.skippable and not ("failing-tests" in step.needs and course.task and course.task.kind == "bugfix")
+
+
+def next_step(course: Course, verdict: Verdict) -> str:
+    step, program = verdict.step, identity.program(course.ws.env)
+    if step is None or verdict.handed_over:
+        if verdict.state is not State.OPEN:
+            return "The work waits for the person's decision."
+        return f"All steps are done. Next: `{program} task done`." if course.task else "Nothing is left to do."
+    lines = [
+        f"Step {verdict.workflow.index(step) + 1} of {len(verdict.workflow)}: {step.name}.",
+        instructions(course, step),
+    ]
+    if verdict.owed and not step.closing:
+        lines.append(f"Still missing: {verdict.owed.detail}.")
+    elif verdict.state is State.WAITING:
+        lines.append(f"When you are ready, `{program} wait` gathers the evidence.")
+    lines += [messages.headline(finding) for finding in verdict.blocking[:10]]
+    lines += [messages.unverified(item, with_cause=True) for item in verdict.unverified]
+    return "\n".join(filter(None, lines))
+
+
+def all_steps(verdict: Verdict) -> list[tuple[str, str]]:
+    """Each step's name, and "done", "skipped", "next" or "to do"."""
+    by_kind, reached, listed = {item.kind: item for item in verdict.evidence}, False, []
+    for step in verdict.workflow:
+        items = [by_kind[kind] for kind in step.kinds if kind in by_kind]
+        skipped = any(item.detail.startswith("skipped") for item in items)
+        # With nothing changed yet, a later step has nothing to object to, but is not done.
+        idle = reached and all(item.outcome is Outcome.NOT_APPLICABLE for item in items)
+        mark = (
+            "next"
+            if step == verdict.step
+            else "skipped"
+            if skipped
+            else "to do"
+            if step in verdict.undone or idle
+            else "done"
+        )
+        reached |= step == verdict.step
+        listed.append((step.name, mark))
+    return listed
+
+
+def where(ws: Workspace, session: str) -> str:
+    course, verdict = position(ws, session)
+    task = f", task {course.task.id} ({course.task.title})" if course.task else ""
+    return f"Workflow {course.name}{task}. {next_step(course, verdict)}"
+
+
+def closing_step(ws: Workspace, session: str) -> str:
+    """Once the gate has opened, what is left of a workflow that goes on past it."""
+    course = Course(ws, session)
+    step = next((step for step in course.steps if step.closing), None)
+    if step and course.task and ws.ledger.once(course.key, step.name):
+        return f"secondsig: the work has passed. {instructions(course, step)}"
+    return ""
+
+
+def skip(ws: Workspace, session: str, reason: str, name: str | None = None) -> None:
+    course, verdict = position(ws, session)
+    step = next((each for each in course.steps if each.name == name), None) if name else verdict.step
+    if step is None:
+        raise SetupError(f"the workflow has no step {name}." if name else "no step is left to skip.")
+    if not _may_skip(course, step):
+        raise SetupError(
+            f"the step {step.name} cannot be skipped"
+            + (": a bug fix needs a test that fails without it." if step.skippable else ".")
+        )
+    record_skip(course, step.name, reason)
+
+
+def record_skip(course: Course, step: str, reason: str) -> None:
+    if not reason.strip():
+        raise SetupError("give a reason. The reviewer and the person will see it.")
+    course.ws.record(Skip(step, " ".join(course.ws.masker.clean(reason).split())[:500]), course.key, course.session)

@@ -1,0 +1,44 @@
+"""Content that the gate or a person has let through."""
+
+from collections.abc import Mapping
+
+from secondsig.core.change import Change, Entry, Files, digest
+from secondsig.ledger.records import Approval, Cleared
+from secondsig.workspace import Workspace
+
+LONGEST_CHAIN = 500
+
+
+def clear(ws: Workspace, files: Files, own: Mapping[str, str]) -> None:
+    """`own` names the session for each file that one agent alone wrote."""
+    with ws.ledger.transaction():
+        for path, (old, new) in files.items():
+            ws.record(Cleared(old), digest(path, new), own.get(path, ""))
+
+
+def is_cleared(ws: Workspace, path: str, old: Entry, new: Entry, *, by: str | None = None) -> bool:
+    """Whether accepted changes lead from `old` to `new`, in however many steps."""
+    seen, waiting = {new}, [new]
+    while waiting and old not in seen and len(seen) < LONGEST_CHAIN:
+        earlier = {
+            row.value.old
+            for row in ws.ledger.rows(Cleared, key=digest(path, waiting.pop()))
+            if by in (None, row.session)
+        } - seen
+        seen |= earlier
+        waiting += earlier
+    return old in seen
+
+
+def cleared_among(ws: Workspace, files: Files) -> frozenset[str]:
+    return frozenset(path for path, (old, new) in files.items() if is_cleared(ws, path, old, new))
+
+
+def approve(ws: Workspace, entries: Mapping[str, Entry], session: str = "") -> None:
+    ws.record(Approval(dict(entries)), session=session)
+
+
+def is_approved(ws: Workspace, change: Change) -> bool:
+    approvals = ws.ledger.rows(Approval, limit=20, worktree=ws.worktree)
+    approved = {pair for row in approvals for pair in row.value.entries.items()}
+    return bool(approved) and all((path, new) in approved for path, (_, new) in change.files.items())

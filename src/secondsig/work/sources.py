@@ -1,0 +1,160 @@
+"""Every kind of evidence on one subject: how to look it up, and how to produce it."""
+
+from functools import cached_property, partial
+
+from msgspec.structs import replace
+
+from secondsig.core.change import Change
+from secondsig.core.evidence import Evidence, Outcome
+from secondsig.core.finding import Weight
+from secondsig.core.workflow import PROVE, Step, Subject
+from secondsig.ledger.records import Proof, Split
+from secondsig.proof import recorded
+from secondsig.review import history
+from secondsig.review.history import Lens
+from secondsig.system.process import CancelCheck
+from secondsig.work import passed, steps, test_first
+from secondsig.work.course import Course
+from secondsig.workspace import Workspace
+
+REVIEWS = ("tests-review", "security-review", "review")
+
+
+class Sources:
+    def __init__(self, ws: Workspace, subject: Subject, since: int | None = None) -> None:
+        self.ws, self.subject, self.since, self.course = ws, subject, since, Course(ws, subject.session)
+        self.pending = subject.pending
+
+    @cached_property
+    def halves(self) -> Split:
+        return test_first.split(self.ws, self.pending)
+
+    @cached_property
+    def approved(self) -> bool:
+        return passed.is_approved(self.ws, self.pending)
+
+    def proof(self) -> list[Evidence]:
+        """What was signed for files that passed the gate is not asked for again."""
+        subject = self.subject
+        found = (
+            recorded.find(self.ws, subject.change, whole=subject.whole, since=self.since)
+            if subject.change.files or subject.occasion in ("check", "review")
+            else None
+        )
+
+        def stands(id_: str) -> bool:
+            finding = self.ws.finding(id_) if subject.judged else None
+            return not (
+                finding
+                and finding.weight is Weight.NEEDS_SIGNATURE
+                and (finding.path in subject.judged or not self.pending.files)
+            )
+
+        return [
+            replace(item, findings=tuple(filter(stands, item.findings))) for item in (found.evidence if found else ())
+        ]
+
+    def lens(self, kind: str) -> tuple[Lens, Change]:
+        briefing = self.course.briefing(with_docs=kind == history.KIND)
+        return Lens(kind, briefing), self.halves.tests if kind == "tests-review" else self.pending
+
+    def review(self, kind: str, *, deciding: bool = True) -> Evidence | None:
+        lens, change = self.lens(kind)
+        if not self.ws.trust.reviewers or not change.files:
+            return Evidence(kind, Outcome.NOT_APPLICABLE, "no reviewer is set" if change.files else "nothing to review")
+        return history.recorded(self.ws, change, lens, deciding=deciding)
+
+    def look(self, step: Step, kind: str) -> Evidence | None:
+        """Runs nothing. None where it has yet to be produced."""
+        course = self.course
+        match kind:
+            case "task":
+                return steps.task(course)
+            case "criteria":
+                return steps.criteria(course)
+            case "branch":
+                return steps.branch(course)
+            case "docs":
+                return steps.docs(course, self.pending)
+            case test_first.RED:
+                return test_first.red(self.ws, self.halves, finishing=self.subject.occasion != "next")
+            case test_first.KEPT:
+                found = test_first.kept(course, self.pending)
+                return (
+                    steps.done(kind, "the person approved the tests as they are")
+                    if found.owed_by and self.approved
+                    else found
+                )
+            case "approval":
+                wanting = Evidence(kind, Outcome.FAILED, "the person has not verified this content", owed_by="person")
+                return steps.done(kind, "by the person") if self.approved else wanting
+            case "clean-up" | "report":
+                return steps.owed(kind, "the task is still open")
+            case _ if kind in REVIEWS:
+                return self.review(kind)
+            case _ if kind in PROVE.needs:
+                return (
+                    None if self.subject.change.files else Evidence(kind, Outcome.NOT_APPLICABLE, "nothing has changed")
+                )
+        return steps.document(course, step)
+
+    def produce(
+        self, kind: str, cancelled: CancelCheck, *, deciding: bool = True, insist: bool = False, fresh: bool = False
+    ) -> None:
+        """Unless it is there already. `could-not-run` is never taken from a cache."""
+        if kind == test_first.RED:
+            self._prove(self.halves.tests, cancelled, whole=False)
+        elif kind in REVIEWS:
+            self._have_reviewed(kind, cancelled, deciding, insist, fresh)
+        else:
+            self._prove(self.subject.change, cancelled, whole=self.subject.whole, fresh=fresh, retry=deciding)
+
+    def _prove(
+        self, change: Change, cancelled: CancelCheck, *, whole: bool, fresh: bool = False, retry: bool = True
+    ) -> Proof:
+        proof = None if fresh else recorded.find(self.ws, change, whole=whole)
+        outcomes = [item.outcome for item in proof.evidence if item.kind in PROVE.needs] if proof else []
+        if proof and not (retry and Outcome.COULD_NOT_RUN in outcomes):
+            return proof
+        from secondsig.proof.collect import collect
+
+        return collect(self.ws, change, self.subject.session, cancelled, fresh=fresh, whole=whole)
+
+    def _have_reviewed(self, kind: str, cancelled: CancelCheck, deciding: bool, insist: bool, fresh: bool) -> None:
+        from secondsig.proof import repro
+        from secondsig.review import cycle
+
+        lens, change = self.lens(kind)
+        # One review in flight per change: whoever comes second finds it done.
+        with self.ws.lock("review", change.key).held():
+            known = self.review(kind, deciding=deciding)
+            if (
+                known
+                and known.outcome is not Outcome.COULD_NOT_RUN
+                and not (fresh and known.outcome is not Outcome.NOT_APPLICABLE)
+            ):
+                return
+            red = test_first.red(self.ws, self.halves, finishing=True) if kind == "tests-review" else None
+            results = [red] if red else self.proof()
+            reproduce = partial(repro.attempt, self.ws, change, cancelled=cancelled) if not red else lambda repro: None
+            cycle.collect(
+                self.ws,
+                change,
+                lens,
+                self.subject.session,
+                results,
+                reproduce,
+                cancelled,
+                deciding=deciding,
+                insist=insist,
+            )
+
+    def fail(self, kind: str, cause: str) -> None:
+        session = self.subject.session
+        if kind in REVIEWS:
+            lens, change = self.lens(kind)
+            history.record_failure(self.ws, change, lens, session, cause)
+        elif kind in (recorded.TESTS, test_first.RED):
+            recorded.keep_failure(
+                self.ws, self.subject.change if kind == recorded.TESTS else self.halves.tests, session, cause
+            )

@@ -1,0 +1,135 @@
+"""Tasks: what is to be done, and by which criteria it counts as done. One is active in a worktree."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from secondsig.core.change import ABSENT, Change
+from secondsig.core.errors import SetupError
+from secondsig.ledger.records import Active, Task
+from secondsig.repo import branches, objects
+from secondsig.repo.snapshot import Snapshot
+from secondsig.system import process
+from secondsig.system.environment import for_child, which
+from secondsig.system.files import write_text
+from secondsig.work import claims
+from secondsig.workspace import Workspace
+
+
+def everything(ws: Workspace) -> list[Task]:
+    return list({row.key: row.value for row in reversed(ws.ledger.rows(Task))}.values())
+
+
+def named(ws: Workspace, typed: str | None) -> Task:
+    """With no name, the active one."""
+    if not typed:
+        if active := ws.ledger.get(Active, ws.worktree):
+            return named(ws, active.task)
+        raise SetupError("no task is active here. `secondsig task list` shows them all.")
+    number = re.fullmatch(r"[Tt]?(\d{1,9})", typed.strip())
+    row = ws.ledger.last(Task, key=f"T{int(number[1])}") if number else None
+    if row is None:
+        raise SetupError(f"there is no task {typed!r}. `secondsig task list` shows them all.")
+    return row.value
+
+
+def save(ws: Workspace, task: Task, session: str) -> Task:
+    ws.record(task, task.id, session)
+    return task
+
+
+def _tidy(ws: Workspace, texts: Sequence[str]) -> tuple[str, ...]:
+    return tuple(" ".join(ws.masker.clean(text).split())[:1000] for text in texts if text.strip())
+
+
+def github(ws: Workspace, *words: str) -> str:
+    if not which("gh", ws.env):
+        raise SetupError("GitHub issues need the `gh` command, which is not installed.")
+    done = process.run(["gh", *words], cwd=ws.repo.main_root, env=for_child(ws.env), timeout=60)
+    if done.code != 0:
+        raise SetupError(f"`gh {' '.join(words[:3])}` failed: {process.last_line(done.stderr) or 'no answer'}")
+    return done.stdout
+
+
+def add(ws: Workspace, draft: Task, session: str) -> Task:
+    if draft.issue:
+        issue = json.loads(github(ws, "api", f"repos/{{owner}}/{{repo}}/issues/{draft.issue}"))
+        boxes = re.findall(r"^\s*[-*] \[ \] (.+)$", issue.get("body") or "", re.MULTILINE)
+        meta = any(label["name"].lower() == "meta" for label in issue.get("labels", ()))
+        draft = replace(
+            draft,
+            title=draft.title or issue["title"],
+            criteria=draft.criteria or tuple(boxes),
+            workflow="plan" if meta else None,
+        )
+    if not draft.title.strip():
+        raise SetupError("a task needs a title, an --issue or a finding to come --from.")
+    depends = tuple(named(ws, each).id for each in draft.depends)
+    draft = replace(draft, title=_tidy(ws, [draft.title])[0], criteria=_tidy(ws, draft.criteria), depends=depends)
+    with ws.ledger.transaction():
+        return save(ws, replace(draft, id=f"T{len(everything(ws)) + 1}"), session)
+
+
+def start(ws: Workspace, task: Task, session: str, criteria: Sequence[str] = ()) -> Task:
+    """Criteria can be added, never taken away."""
+    now, more = claims.observe(ws), _tidy(ws, criteria)
+    # What the agent has changed and the gate has not judged belongs to the task.
+    unjudged = claims.change_of(ws, session).old_entries
+    base = objects.graft(ws.repo, now.tree, unjudged) if unjudged else now.tree
+    with ws.ledger.transaction():
+        task, active = named(ws, task.id), ws.ledger.get(Active, ws.worktree)
+        if active and active.task != task.id:
+            raise SetupError(f"{active.task} is active in this worktree. Finish or drop it, or use another worktree.")
+        if task.status in ("done", "dropped") or (task.status == "active" and not active):
+            raise SetupError(
+                f"{task.id} is {task.status}" + (" in another worktree." if task.status == "active" else ".")
+            )
+        if waiting := [id_ for id_ in task.depends if named(ws, id_).status not in ("done", "dropped")]:
+            raise SetupError(f"{task.id} depends on {', '.join(waiting)}, which must be done first.")
+        if not active:
+            ws.ledger.put(Active(task.id, base, session, branches.current(ws.repo), ws.ledger.position()), ws.worktree)
+        task = save(ws, replace(task, status="active", criteria=tuple(dict.fromkeys((*task.criteria, *more)))), session)
+    write_text(ws.repo.main_root / ".secondsig" / "tasks" / ".gitignore", "*\n")
+    return task
+
+
+def move(source: Workspace, target: Workspace) -> None:
+    """The active task follows its work into a worktree."""
+    if active := source.ledger.get(Active, source.worktree):
+        moved = replace(active, base=claims.observe(target).tree, branch=branches.current(target.repo))
+        with source.ledger.transaction():
+            source.ledger.drop(Active, source.worktree)
+            source.ledger.put(moved, target.worktree)
+            save(target, named(source, active.task), active.session)
+
+
+def close(ws: Workspace, task: Task, session: str) -> Task:
+    with ws.ledger.transaction():
+        for worktree in ws.ledger.scopes(Active):
+            if (active := ws.ledger.get(Active, worktree)) and active.task == task.id:
+                ws.ledger.drop(Active, worktree)
+        return save(ws, task, session)
+
+
+def drop(ws: Workspace, task: Task, why: str, session: str) -> Task:
+    if task.status in ("done", "dropped"):
+        raise SetupError(f"{task.id} is already {task.status}.")
+    return close(ws, replace(task, status="dropped", note="".join(_tidy(ws, [why]))), session)
+
+
+def change_of(ws: Workspace, now: Snapshot) -> Change:
+    """Since the active task began, less what a pull brought in. With no task, what is uncommitted."""
+    active = ws.ledger.get(Active, ws.worktree)
+    files = objects.differences(ws.repo, active.base if active else now.head, now.tree)
+    upstream = ws.repo.resolve("refs/remotes/origin/HEAD") if active and files else None
+    fork = ws.repo.line("merge-base", upstream, "HEAD", check=False) if upstream else ""
+    if fork:
+        theirs = objects.listing(ws.repo, fork)
+        pulled = {path for path, (_, new) in files.items() if theirs.get(path, ABSENT) == new}
+        # Work that was pushed to the default branch is there too, and is still the task's.
+        files = {
+            path: each for path, each in files.items() if path not in pulled or claims.is_agents(ws, path, each[1])
+        }
+    return Change(now.tree, files)
