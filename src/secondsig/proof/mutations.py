@@ -97,7 +97,9 @@ def _is_off_limits(tree: Tree, node: SgNode) -> bool:
         return bool(_UNOBSERVED_CALL.match(nodes.callee(node)))
     if kind in facts.branches:
         return bool(_NEVER_RUN.search(nodes.field_text(node, "condition")))
-    return kind in (*facts.types, *facts.imports, *facts.raises, "ERROR", "decorator", "token_tree")
+    if kind == "expression_list":  # A changed label of a Go switch tends to repeat another.
+        return node.ancestors()[0].kind() in facts.cases and not tree.find(facts.operations, node)
+    return kind in (*facts.types, *facts.imports, *facts.raises, "ERROR", "decorator", "token_tree", "match_pattern")
 
 
 def _edits(tree: Tree) -> Iterator[_Edit]:

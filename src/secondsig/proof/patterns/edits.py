@@ -45,7 +45,7 @@ def at_edit(path: str, old: str, new: str) -> list[Finding]:
         return []
     was, now = _differing_lines(old, new)
     known, kept = set(was), set(now)
-    added, removed = [text for text in now if text not in known], "\n".join(known - kept)
+    added, removed = kept - known, "\n".join(known - kept)
     if not removed:
         return []
     may_elide = any(("#" in text or "/" in text) and re.search(_ELISION, text) for text in added)

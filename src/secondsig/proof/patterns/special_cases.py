@@ -26,7 +26,7 @@ CONSTANT_BODY = Rule("returns-expected-constant", "`{}` returns what a test expe
 Value = str | float
 _BOUNDARIES = (0.0, 1.0, "")
 _KEYWORD = re.compile(
-    r"(?i)\W{0,3}|.|\\.|[+-]?(true|false|yes|no|on|off|none|null|nil|nan|inf\w*|auto|default|all|any)"
+    r"(?i)\W{0,3}|.|\\\w+|[+-]?(true|false|yes|no|on|off|none|null|nil|nan|inf\w*|auto|default|all|any)"
 )
 _LABEL = re.compile(r"[-.:$@_<]{0,2}[A-Za-z][\w./+>-]*")
 _STATUSES = {*range(200, 207), *range(300, 309), *range(400, 432), *range(500, 505)}
@@ -219,12 +219,11 @@ def _overrides_logic(tree: Tree, answer: _Answer) -> bool:
 
 
 def _is_looked_up(tree: Tree, table: SgNode) -> bool:
-    start, end = nodes.span(table)
     lookup = r"\)?\s*(\[|\.get\()\s*[A-Za-z_(`&]"
-    named = re.search(r"(\w+)\s*(:[^=\n]+)?:?=[^=\n]*$", tree.code[max(0, start - 200) : start])
-    return bool(
-        re.match(lookup, tree.code[end : end + 40]) or (named and re.search(rf"\b{named[1]}{lookup}", tree.code))
-    )
+    bound = (nodes.field_text(above, field) for above in table.ancestors()[:4] for field in ("name", "left", "pattern"))
+    name = re.escape(next(filter(None, bound), "").rpartition(".")[2])
+    is_inline = re.compile(lookup).match(tree.code, nodes.span(table)[1])
+    return bool(is_inline or (name and re.search(rf"\b{name}{lookup}", tree.code)))
 
 
 def _is_fitted_body(tree: Tree, function: Function, before: Tree | None, callers: list[Example]) -> bool:

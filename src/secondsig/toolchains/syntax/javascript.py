@@ -32,7 +32,7 @@ TYPESCRIPT = Facts(
     types=("type_annotation", "type_arguments", "type_parameters", "type_alias_declaration", "interface_declaration"),
     raises=("throw_statement",),
     tries=("try_statement",),
-    assertion=r"^(is|match|has)$|^(t|tt|st|tap)[.\[](?!(end|log|diagnostic|comment|skip|todo|pass|after|teardown|mock|test)\b)"
+    assertion=r"^(is|not|match|has)$|^(t|tt|st|tap)[.\[](?!(end|log|diagnostic|comment|skip|todo|pass|after|teardown|mock|test)\b)"
     r"|\b(fail|ok|throws|rejects|reject|\w*[eE]quals?|same|plan|(get|find)(All)?By\w+)$",
     skip=r"\.(skip|skipIf|runIf|todo|fails|failing|fixme)\b|\bx(it|test|describe)\b|\b(skip|todo)\s*:",
     runner_mark=r"\b(JEST_WORKER_ID|VITEST(_\w+_ID)?|NODE_TEST_CONTEXT|__vitest_\w+)\b"
