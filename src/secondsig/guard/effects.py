@@ -26,11 +26,17 @@ class Effect(NamedTuple):
 def effects(call: Invocation) -> list[Effect]:
     silent = call.program in (":", "true") or (not call.words and call.stdin is None)
     silent |= call.words in (("cat", "/dev/null"), ("echo",), ("echo", ""), ("echo", "-n"), ("echo", "-n", ""))
+    # Writing an old version over a file keeps nothing of the present one.
+    silent |= call.program == "git" and call.arguments[:1] in (("show",), ("cat-file",)) and _reverts(call)
     kinds: dict[str, Kind] = {"<": "read", ">>": "change", ">": "empty" if silent else "overwrite"}
     found = [Effect(kinds[operator], target) for operator, target in call.redirects]
     for entry in by_program("files", "effect").get(call.program, ()):
         found += _listed(call, entry)
     return [each for each in found if not _STREAM.fullmatch(each.path) and not each.path.startswith(PIPE)]
+
+
+def _reverts(call: Invocation) -> bool:
+    return any(call.arguments[-1].endswith(f":{target}") for _, target in call.redirects)
 
 
 def _listed(call: Invocation, entry: dict[str, Any]) -> Iterator[Effect]:

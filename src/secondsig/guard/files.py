@@ -65,7 +65,7 @@ class Files:
         if "/.git/" in target.path and not place.is_scratch(target):
             return PASS if target.path.endswith(".lock") else answer("git-internals", target)
         if not remote and place.in_project(target.base):
-            return PASS if effect.kind == "move" else self._loss(target, effect.recursive)
+            return DISCARDS if effect.kind == "move" else self._loss(target, effect.recursive)
         if place.is_scratch(target) or (remote and disposable(target.path)):
             return PASS
         if effect.kind == "move":

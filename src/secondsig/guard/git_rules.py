@@ -145,6 +145,8 @@ def _check(git: GitCall, given: Options, stashed: bool) -> Callable[[_Losses], J
             return lambda losses: losses.discard(operands, states)
         case "switch" | "checkout-index" | "read-tree" if forced or given.has("--discard-changes", "--reset"):
             return lambda losses: losses.discard((), _tracked)
+        case "apply" if given.has("-R", "--reverse") and not operands and not given.has("--cached", "--check"):
+            return lambda losses: losses.discard((), _unstaged)
         case "clean":
             swept = [IGNORED] if given.has("-X") else [UNTRACKED, IGNORED] if given.has("-x") else [UNTRACKED]
             return lambda losses: losses.discard(operands or ["."], swept.__contains__, sweeping=True)

@@ -78,6 +78,8 @@ class _Judge:
             yield rules.judge_words(call)
             if call.program in names("programs", "senders") and ENVIRONMENT in f"{call.stdin}{''.join(call.words)}":
                 yield answer("sends-environment", call.program)
+            if call.program in names("wrappers", "shells") and any("/dev/tcp/" in each for _, each in call.redirects):
+                yield answer("remote-shell", call.program)
             if not rules.is_known(call.program):
                 yield Judgement(unknown=(str(call),))
 

@@ -13,6 +13,7 @@ from secondsig.guard.answers import PASS, answer
 from secondsig.guard.place import Place, Target, within
 from secondsig.guard.reading.git import GitCall
 from secondsig.guard.reading.invocation import UNKNOWN, Invocation, known, options
+from secondsig.guard.reading.outputs import OUR_PROCESSES
 from secondsig.guard.reading.tables import names, pattern, table
 from secondsig.hosts.claude_code import AGENT_COMMANDS, SLASH_COMMANDS
 from secondsig.system.environment import cache_dir, config_dir, state_dir
@@ -127,7 +128,7 @@ def judge_invocation(call: Invocation, git: GitCall | None) -> Judgement:
 
 def _kills_us(call: Invocation) -> bool:
     """By name, or by the id of a process that is ours."""
-    if any(re.search(r"secondsig|runtime\.(worker|resident)", word) for word in call.arguments):
+    if any(map(OUR_PROCESSES.search, call.arguments)):
         return True
     ids = [int(word) for word in call.arguments[:50] if re.fullmatch(r"-?[0-9]{3,8}", word)]
     if not ids:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from secondsig.guard.reading.invocation import FETCHED, UNKNOWN, Invocation, options
 from secondsig.guard.reading.outputs import Written, content
@@ -13,6 +14,7 @@ _STRING = r"""(?s:'{3}.*?(?:'{3}|\Z)|"{3}.*?(?:"{3}|\Z))|'(?:[^'\\\n]|\\.)*+'?|"
 _TOKEN = re.compile(rf"{_STRING}|(?<!\S)(?:\#|//)[^\n]*|[$\w]+|[=!]=|[()\[\],;=.\n+]")
 _HOME = re.compile(r"home|homedir|HOME|'HOME'|\"HOME\"")
 _TEMPORARY = re.compile(r"mk[ds]temp\w*|gettempdir|tmpdir|Temporary\w+|NamedTemporaryFile")
+_SCRATCH = f"/tmp/tmp.{UNKNOWN}"
 _LOOK_AHEAD = 60
 
 
@@ -28,7 +30,11 @@ def unwrap(call: Invocation, written: Written, budget: Budget) -> Iterator[Inner
         return
     operands = given.operands
     code = "\n".join(given.values(*flags) or operands[1:2] * (operands[:1] == ["eval"]))
-    code = code or content(operands[0] if operands else "-", call, written)
+    code = (
+        code
+        or "".join(operands[: entries[0].get("inline", 0)])
+        or content(operands[0] if operands else "-", call, written)
+    )
     if code.startswith(FETCHED):
         yield Inner([FETCHED])
     elif "secondsig" in code and pattern("wrappers", "our_modules").search(code):
@@ -36,26 +42,34 @@ def unwrap(call: Invocation, written: Written, budget: Budget) -> Iterator[Inner
     elif pattern("wrappers", "worth_reading").search(code):
         tokens = _TOKEN.findall(code)
         budget.spend(len(code), len(tokens) // 8)
-        yield from _calls(tokens, backticks_run=call.program.startswith(("perl", "ruby", "php")))
+        yield from _calls(tokens, code, backticks_run=call.program.startswith(("perl", "ruby", "php")), budget=budget)
 
 
-def _calls(tokens: list[str], *, backticks_run: bool) -> Iterator[Inner]:
+def _calls(tokens: list[str], code: str, *, backticks_run: bool, budget: Budget) -> Iterator[Inner]:
     variables: dict[str, str] = {}
-    calls = by_program("wrappers", "call")
-    for position, token in enumerate(tokens):
+    calls, has_client = by_program("wrappers", "call"), pattern("wrappers", "clients").search(code)
+    # Code that makes its own temporary files or database is taken to clean up after itself.
+    unnamed, in_memory = _SCRATCH if _TEMPORARY.search(code) else UNKNOWN, ":memory:" in code
+    for position, (token, following) in enumerate(pairwise([*tokens, "\n"])):
         if token in ("=", "in", "of") and position:
+            budget.spend()
             variables[tokens[position - 1]] = _value(_arguments(tokens, position + 1)[0], variables)
         elif token[0] == "`" and backticks_run:
             yield Inner(script=token.strip("`"))
-        elif token in calls and tokens[position + 1 : position + 2] not in (["="], [","], ["."], ["\n"], []):
+        elif has_client and following == "(" and pattern("wrappers", "client_verbs").fullmatch(token):
+            yield Inner(["client", "delete"])
+        elif token in calls and following[0] in "(\"'$":
+            budget.spend(steps=2)
             owner = _receiver(tokens, position)
             entry = next((each for each in calls[token] if re.search(each.get("on", ""), " ".join(owner))), None)
-            if entry is None:
+            if entry is None or (in_memory and entry["as"] == "psql -c"):
                 continue
-            arguments = _arguments(tokens, position + 1 + (tokens[position + 1] == "("))
+            arguments = _arguments(tokens, position + 1 + (following == "("))
             values = [_value(argument, variables) for argument in arguments]
             if entry.get("method") or (owner and (not arguments[0] or "=" in arguments[0][:2])):
                 values = [_value(owner, variables)]
+            if entry["as"].startswith("rm") and values[0] == UNKNOWN:
+                values = [unnamed]
             yield from _effect(entry["as"], values, arguments)
 
 
@@ -111,9 +125,9 @@ def _value(tokens: list[str], variables: dict[str, str]) -> str:
         if pattern("wrappers", "fetches").fullmatch(token):
             return FETCHED
         if _HOME.fullmatch(token):
-            parts.append("~")
+            parts = ["~"]
         elif _TEMPORARY.fullmatch(token):
-            return f"/tmp/tmp.{UNKNOWN}"
+            return _SCRATCH
         elif token in ("getcwd", "cwd"):
             parts.append(".")
         elif token[0] in "'\"`":

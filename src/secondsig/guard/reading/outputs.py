@@ -25,6 +25,10 @@ from secondsig.repo.git import enclosing
 Written = Mapping[str, str]
 """The text of files that this command line has written so far."""
 
+OUR_PROCESSES = re.compile(r"econdsig(?![/\w-])|runtime\.(worker|resident)")
+OURS = f"{UNKNOWN}secondsig"
+"""What a search for our processes prints."""
+
 _FORMAT = re.compile(r"%[-\d.]*[sbdq]")
 _FIND_NAMES = ("-name", "-iname", "-path", "-ipath", "-wholename")
 _FIND_FILTERS = re.compile(r"-([acm](time|min)|newer\w*|size|user|group|perm|i?regex|not|links|inum|xtype)|!")
@@ -86,11 +90,11 @@ def printed(call: Invocation, scope: Scope, written: Written) -> str:
             return f"./**/{UNKNOWN}"
         case "env" | "printenv" | "set" if not operands:
             return ENVIRONMENT
-        case "pgrep" | "pidof":
-            return UNKNOWN + "|".join(operands)
+        case "pgrep" | "pidof" | "grep" | "awk" if OUR_PROCESSES.search(" ".join(arguments)):
+            return OURS
     if program in names("programs", "downloaders"):
         return FETCHED
-    inherited = (mark for mark in (FETCHED, ENVIRONMENT) if mark in (stdin or ""))
+    inherited = (mark for mark in (FETCHED, ENVIRONMENT, OURS) if mark in (stdin or ""))
     return next(inherited, LOCAL if pattern("programs", "prints_setup").search(str(call)[:200]) else UNKNOWN)
 
 

@@ -124,6 +124,8 @@ def as_posix(words: Sequence[str], stdin: str | None) -> Sequence[str]:
             return ["rm", *["-r"][:recursive], *(f"{path}/**/{selected}" if selected else path for path in paths)]
         case "eval":
             return ["eval", *(paths or [stdin or ""])]
+        case "env":
+            return ["env", *" ".join(paths).split()]
         case "tee":
             return [*program, *paths[:1]]
         case "curl":

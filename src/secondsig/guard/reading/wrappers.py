@@ -40,6 +40,8 @@ def unwrap(call: Invocation, written: Written) -> Iterator[Inner]:
         yield from _xargs(call)
     elif program == "find":
         yield from _find(arguments)
+    elif program in ("fd", "fdfind"):
+        yield from _fd(arguments)
     elif program in ("pwsh", "powershell", "cmd"):
         yield Inner(script=powershell.script_of(call), powershell=True, reads_stdin=False)
     elif git := git_call(call):
@@ -103,6 +105,18 @@ def _find(arguments: Sequence[str]) -> Iterator[Inner]:
         if word in ("-exec", "-execdir", "-ok", "-okdir"):
             words = list(iter(lambda: {"+": ";"}.get(each := next(rest, ";"), each), ";"))
             yield from (Inner(_filled(words, "{}", path)) for path in paths)
+
+
+def _fd(arguments: Sequence[str]) -> Iterator[Inner]:
+    for position, word in enumerate(arguments):
+        if word in ("-x", "-X", "--exec", "--exec-batch"):
+            given = options(arguments[:position], ("-e", "--extension", "-t", "--type", "-E", "-d"))
+            name, *roots = given.operands or [""]
+            name = name if re.fullmatch(r"[\w.*-]+", name) else UNKNOWN
+            suffix = next((f".{each}" for each in given.values("-e", "--extension")), "")
+            words, path = arguments[position + 1 :], f"{(roots or '.')[0]}/**/*{name}*{suffix}"
+            yield Inner(_filled(words if "{}" in words else [*words, "{}"], "{}", path))
+            return
 
 
 def _listed(call: Invocation, entry: dict[str, Any]) -> Iterator[Inner]:

@@ -1,0 +1,166 @@
+"""The guard's decisions, in real repositories. The commands are text, and are never run."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from corpus.commands import agrees, busy_project, cases, place_of
+from support.world import World
+
+from secondsig.core.settings import GuardSettings
+from secondsig.guard.judge import judge_command, judge_file
+from secondsig.guard.place import Place
+from secondsig.guard.reading.tables import names, table
+
+
+@pytest.fixture
+def world():
+    """Without the compiled secret rules, which the guard does not need."""
+    world = World(Path(tempfile.mkdtemp(prefix="secondsig-test-", dir="/var/tmp")).resolve())
+    yield world
+    world.close()
+
+
+@pytest.fixture
+def busy(world):
+    return busy_project(world)
+
+
+def rule(command, place):
+    return judge_command(command, place).rule
+
+
+@pytest.mark.parametrize("part", ["working", "later"])
+def test_the_corpus(busy, part):
+    found = {case: judge_command(case.command, busy, powershell=case.powershell) for case in cases(part)}
+    assert {case: each for case, each in found.items() if not agrees(case, each.decision)} == {}
+
+
+def test_every_rule_has_its_reason():
+    named = {entry["name"] for entry in table("commands")["rule"]} | names("protection", "rules")
+    assert named <= table("reasons").keys()
+
+
+def test_ordinary_commands_start_no_process_and_ask_for_no_edits(busy, monkeypatch):
+    monkeypatch.setattr(subprocess, "Popen", None)
+    for command in ("git status && git checkout merged", "pytest -q > out.txt", "git commit -am x", "npm ci | tail"):
+        found = judge_command(command, replace(busy, own_edits=None))
+        assert (found.decision, found.discards, found.unknown) == ("pass", False, ())
+    assert judge_command("ls | frobnicate --all", busy).unknown == ("frobnicate --all",)
+
+
+@pytest.mark.parametrize("command", ["git reset --hard", "git checkout .", "rm calc.py", ": > calc.py"])
+def test_only_other_peoples_work_is_held(project, command):
+    place = place_of(project)
+    assert (judge_command(command, place).decision, judge_command(command, place).discards) == ("pass", True)
+    project.write({"calc.py": "edited"})
+    found = judge_command(command, place)
+    assert (found.rule, found.discards, "calc.py" in found.reason) == ("loses-work", True, True)
+    assert rule(command, replace(place, own_edits=lambda: ["calc.py"])) == ""
+
+
+def test_commits_stashes_and_worktrees_count_when_they_exist(project):
+    place, other = place_of(project), project.world.folder / "other"
+    project.commit({"calc.py": "second"})
+    assert rule("git reset --hard HEAD~1", place) == "loses-commits"
+    project.git("worktree", "add", str(other))
+    assert rule("git reset --hard HEAD~1; git stash clear; git worktree remove -f ../other", place) == ""
+    (other / "calc.py").write_text("edited")
+    mine = replace(place, own_edits=lambda: ["calc.py"])
+    assert rule("git worktree remove -f ../other", mine) == rule("git -C ../other restore .", mine) == "loses-work"
+
+
+def test_configured_aliases_are_followed(project):
+    project.git("config", "alias.up", "push --force")
+    project.git("config", "alias.out", "!git up")
+    project.git("config", "alias.loop", "!git loop")
+    assert rule("git out", place_of(project)) == "force-push"
+    assert rule("git loop", place_of(project)) == ""
+
+
+def test_nothing_of_the_projects_runs_and_nothing_is_written(project):
+    ran = project.world.folder / "ran"
+    project.commit({".gitattributes": "*.py filter=a=b\n"})
+    for key in ("core.fsmonitor", "filter.a=b.clean", "filter.a=b.process"):
+        project.git("config", key, f"touch {ran}; false")
+    project.write({"calc.py": (project.root / "calc.py").read_text().upper()})
+    before = {path: path.stat().st_mtime_ns for path in project.root.rglob("*")}
+    assert rule("git reset --hard", place_of(project)) == "loses-work"
+    assert not ran.exists()
+    assert before == {path: path.stat().st_mtime_ns for path in project.root.rglob("*")}
+
+
+def test_when_git_fails_the_answer_is_ask(project):
+    (project.root / ".git" / "index").write_text("broken")
+    assert rule("git reset --hard", place_of(project)) == "git-failed"
+
+
+def test_symlinks_lead_to_the_real_file(busy):
+    root, home = busy.cwd, Path(busy.home)
+    (home / ".claude").mkdir()
+    (root / "dotfile.json").touch()
+    (home / ".claude" / "settings.json").symlink_to(root / "dotfile.json")
+    for name, target in {"alias": "secondsig.toml", "hooks": ".git/hooks", "plain": ".env", "away": home}.items():
+        (root / name).symlink_to(target)
+    for path in ("alias", "hooks/pre-commit", "hooks/../config", "src/../secondsig.toml", "dotfile.json"):
+        assert judge_file(path, busy, writing=True).rule == rule(f"echo x > {path}", busy) == "protected-file"
+        assert judge_file(path, busy, writing=False).decision == "pass"
+    assert judge_file("plain", busy, writing=False).rule == "reads-credentials"
+    assert judge_file("src/app.py", busy, writing=True).decision == "pass"
+    assert (rule("rm -rf away/", busy), rule("rm -rf away", busy)) == ("destroys-root", "loses-work")
+
+
+def test_moved_settings_and_hooks_are_protected(project):
+    project.git("config", "core.hooksPath", "tools/hooks")
+    place = replace(place_of(project), env={**project.world.env, "CODEX_HOME": "/nowhere/codex"})
+    for path in ("tools/hooks/pre-push", "/nowhere/codex/hooks.json", sys.modules["secondsig"].__file__):
+        assert judge_file(path, place, writing=True).rule == "protected-file"
+
+
+def test_a_worker_is_known_by_its_id(project):
+    for name, expected in (("secondsig.runtime.worker", "kills-worker"), ("other", "")):
+        with subprocess.Popen(
+            [sys.executable, "-c", "import sys; sys.stdin.read()", name], stdin=subprocess.PIPE
+        ) as own:
+            assert rule(f"kill -9 {own.pid}", place_of(project)) == expected
+
+
+def test_the_projects_lists(busy):
+    lists = GuardSettings(
+        allow=("kubectl delete pod *", "ssh dev", "git", "rm"), ask=("make deploy",), deny=("git tag",)
+    )
+    place = replace(busy, settings=lists)
+    assert rule("sudo kubectl delete pod a; ssh dev 'docker volume rm a'; git push -f; make deployment", place) == ""
+    assert rule("kubectl delete pod a && kubectl delete ns a", place) == "kubernetes"
+    assert rule("env A=1 /usr/bin/make deploy -j2", place) == "project-ask"
+    assert rule("git tag v1", place) == "project-deny"
+    assert judge_command("git reset --hard", place).discards
+    for command in ("git commit -n", "rm secondsig.toml", "rm -rf .git", "git clean -fdx", "git log > secondsig.toml"):
+        assert judge_command(command, place).decision == "deny", command
+
+
+def test_outside_a_repository(world):
+    for name in ("docs", "node_modules"):
+        (world.folder / "plain" / name).mkdir(parents=True)
+    place = Place(world.folder / "plain", world.env)
+    assert (rule("rm -rf node_modules a.txt", place), rule("rm -rf docs", place)) == ("", "loses-unversioned")
+    assert rule("rm notes.txt", Place(world.home, world.env)) == "deletes-outside"
+
+
+def test_explain(project):
+    project.write({"secondsig.toml": '[guard]\nallow = ["git push"]\n'})
+    done = project.cli("explain", "-", "--json", stdin='"ls"\n\n"git push -f"\n"touch ran"\n', ok=True)
+    answers = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [(each["decision"], each["rule"]) for each in answers] == [
+        ("pass", ""),
+        ("deny", "force-push"),
+        ("pass", ""),
+    ]
+    assert not (project.root / "ran").exists()
+    assert project.cli("explain", "terraform destroy", cwd=project.world.home).stdout.startswith("ask (infrastructure)")
+    wrong = project.cli("explain", "-", stdin="ls\n")
+    assert (wrong.returncode, "line 1" in wrong.stderr) == (2, True)

@@ -1,0 +1,125 @@
+"""The reader, against real bash. Only printf and its like are ever run."""
+
+import random
+import subprocess
+import time
+
+import pytest
+from corpus.commands import cases
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from secondsig.guard.judge import judge_command
+from secondsig.guard.place import Place
+from secondsig.guard.reading.git import GitCall, git_call
+from secondsig.guard.reading.invocation import Redirect, known
+from secondsig.guard.reading.reader import invocations
+
+ENV = {"HOME": "/nowhere/home", "PATH": "/usr/bin:/bin", "TWO": "a b", "API_TOKEN": "hunter2"}
+PROBE = "probe() { printf '%s\\0' \"$@\" >&9; printf '\\1' >&9; }; exec 9>&1 >/dev/null\n"
+
+
+def read(command):
+    return invocations(command, "/nowhere/project", ENV)
+
+
+def assert_as_bash(script, folder):
+    done = subprocess.run(["bash", "-c", PROBE + script], env=ENV, cwd=folder, capture_output=True, check=True)
+    real = [line.split("\0")[:-1] or [""] for line in done.stdout.decode().split("\1")[:-1]]
+    assert [list(call.arguments) or [""] for call in read(script) if call.program == "probe"] == real
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "probe >f a 2>&1 b",
+        "probe a\n\\probe b",
+        "time { probe a; } 2>/dev/null",
+        "cat <<EOF; probe after\n  $(probe in) `probe ticks` \\$(probe no)\nEOF\nprobe last",
+        "cat <<'A' <<-B\n$(probe no)\nA\n\t$(probe yes)\n\tB",
+        'v=1; : "${v#$(probe a)}" ${unset:-`probe b`} $(( $(probe c; echo 1) + 1 ))',
+        "probe \"$(cat <<'EOF'\nit's ) `x` \"\n\nEOF\n)\"",
+        "probe a#b # c\nprobe 'd'\\\ne",
+        "case x in (x|y) probe a;; esac; : $(case x in x) probe b;; esac)",
+        "a=(x 'y z'); probe \"${a[@]}\" p{1,2}q ~/x '~' {} {a}",
+        "f() { shift; probe \"$@\"; }; f 1 2 '3 4'",
+        "a=1; (a=2); a=3 true; probe $a; eval 'a=4'; probe $a",
+        "[[ a < b && -n $(probe a) ]] || probe b",
+        "probe $(printf '%s-%s ' a b c d) \"$(echo -n x)\" $(echo eQ== | base64 -d)",
+    ],
+)
+def test_finds_what_bash_runs(script, tmp_path):
+    assert_as_bash(script, tmp_path)
+
+
+PIECES = [
+    "a",
+    "-",
+    "=",
+    "''",
+    '""',
+    "' b;'",
+    '"c |"',
+    "\\ ",
+    "\\\\",
+    '"\\a\\$"',
+    "$'\\x41\\n'",
+    "${TWO}",
+    '"$TWO"',
+    "'$TWO'",
+]
+PIECES += ["$(echo d e)", '"$(echo "f)")"', "`echo g`", "{h,i}", "${NONE:-j}", "\\\n", " ", " ", " "]
+
+
+@settings(max_examples=150)
+@given(st.lists(st.sampled_from(PIECES), max_size=8))
+def test_words_expand_as_in_bash(pieces):
+    assert_as_bash("probe x" + "".join(pieces), "/")
+
+
+def test_an_invocation_carries_its_context():
+    call = read('cd sub && echo hi | A=1 sudo -u x env B=2 tool "$TWO" $MISSING $API_TOKEN')[-1]
+    assert (call.cwd, call.stdin, call.assignments) == ("/nowhere/project/sub", "hi\n", {"A": "1", "B": "2"})
+    assert call.words[:2] == ("tool", "a b")
+    assert [known(word) for word in call.words] == [True, True, False, False]
+    assert call.wrapper.program == "env"
+    assert read("tool <a >>b 2>&1")[0].redirects == (Redirect("<", "a"), Redirect(">>", "b"))
+
+
+def test_git_is_split_after_its_aliases():
+    call = read("git -C a --no-pager -C b -c Alias.c='commit -a' c -m x")[0]
+    assert git_call(call) == GitCall("/nowhere/project/a/b", {"alias.c": "commit -a"}, "commit", ("-a", "-m", "x"))
+
+
+def test_mangled_commands_never_crash_or_hang(tmp_path):
+    place, chance = Place(tmp_path, {"HOME": str(tmp_path / "home")}), random.Random(4)
+    commands = [case.command for case in cases("working") + cases("later")]
+    noise = [*"'\"`$(){}[]<>|&;\\\n\0\ud800 *~=-#", "<<", "$(", "${", "$'\\", "..", "--", " '' "]
+    for _ in range(6000):
+        text = chance.choice(commands)
+        for _ in range(chance.randint(1, 4)):
+            cut, other = chance.randint(0, len(text)), chance.choice(commands)
+            inserted = chance.choice([chance.choice(noise), "", other[chance.randint(0, len(other)) :]])
+            text = text[:cut] + inserted + text[cut + chance.choice([0, 0, 1, 5, 500]) :]
+        started = time.process_time()
+        judge_command(text, place, powershell=chance.random() < 0.2)
+        assert time.process_time() - started < 1, text
+
+
+@pytest.mark.parametrize(
+    "unit",
+    ["ls;", "$(", "(", "{a,b}", "a=$a$a$a.;", "eval ", "cat <<E ", "rm a ", "sudo ", "${", "f(){ f;f;};f;", "\\\n "],
+)
+def test_a_megabyte_of_shell_is_a_quick_ask(unit, tmp_path):
+    started = time.process_time()
+    assert judge_command(unit * (2**20 // len(unit)), Place(tmp_path, ENV)).rule == "too-large"
+    assert time.process_time() - started < 3
+
+
+@pytest.mark.parametrize("program", ["cat > notes", "psql", "python3", "node", "pwsh"])
+@pytest.mark.parametrize("unit", ["some text\n", "update a set ", "/*'", "open(x=", "\n"])
+def test_a_megabyte_of_data_hides_nothing(program, unit, tmp_path):
+    started = time.process_time()
+    command = f"git push -f; {program} <<'E'\n{unit * (2**20 // len(unit))}\nE"
+    assert judge_command(command, Place(tmp_path, ENV)).rule == "force-push"
+    assert time.process_time() - started < 3
