@@ -108,7 +108,7 @@ def test_mangled_commands_never_crash_or_hang(tmp_path):
 
 @pytest.mark.parametrize(
     "unit",
-    ["ls;", "$(", "(", "{a,b}", "a=$a$a$a.;", "eval ", "cat <<E ", "rm a ", "sudo ", "${", "f(){ f;f;};f;", "\\\n "],
+    ["ls;", "$(", "(", "{a,b}", "a=$a$a$a.;", "eval ", "cat <<E ", "rm a ", "sudo ", "${", "f(){ f;f;};f;", "\\\na "],
 )
 def test_a_megabyte_of_shell_is_a_quick_ask(unit, tmp_path):
     started = time.process_time()

@@ -11,7 +11,7 @@ from secondsig.guard.reading.invocation import PIPE, UNKNOWN, Invocation, absolu
 from secondsig.guard.reading.tables import by_program
 
 Kind = Literal["read", "change", "overwrite", "empty", "permit", "move", "delete"]
-"""`change` keeps some of the content, and `permit` sets owner or mode."""
+"""`change` keeps some of the content, `overwrite` may, and `empty` does not. `permit` sets owner or mode."""
 
 _STREAM = re.compile(r"/dev/(null|zero|u?random|std(in|out|err)|tty|fd/.*|(tcp|udp)/.*)|-?|nul", re.S)
 _ELSEWHERE = re.compile(r"[\w.@-]{2,}:")
@@ -81,4 +81,6 @@ def _arrivals(sources: list[str], destination: str, kind: Kind, cwd: str) -> Ite
                 name = os.path.basename(each.rstrip("/"))
                 yield Effect(kind, f"{destination}/{name.replace('*', UNKNOWN)}", recursive=name not in (".", ".."))
     else:
-        yield Effect("empty" if sources == ["/dev/null"] else kind, destination)
+        # A source that is not there yet is being made by this command line, mostly from the destination itself.
+        replaces = kind == "overwrite" and os.path.isfile(folder) and os.path.exists(absolute(sources[0], cwd))
+        yield Effect("empty" if replaces or sources == ["/dev/null"] else kind, destination)

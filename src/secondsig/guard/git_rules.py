@@ -112,7 +112,7 @@ class _Losses:
 
     def commits(self, tip: str, branch: str, *kept: str) -> Judgement:
         """Those of `tip` that no other branch, tag or remote holds."""
-        if not known(tip + "".join(kept)):
+        if not known(tip + "".join(kept)) or any(each[:1] == "-" for each in kept):
             return answer("loses-commits", "some")
         others = ("--not", *kept, f"--exclude={branch}", "--branches", "--tags", "--remotes", "--")
         count = self.work.git("rev-list", "--count", tip, *others).strip().decode()
@@ -138,6 +138,8 @@ def _check(git: GitCall, given: Options, stashed: bool) -> Callable[[_Losses], J
     match git.subcommand:
         case "reset" if given.has("--hard"):
             return lambda losses: losses.reset(operands)
+        case "checkout" | "switch" if (reset := given.values("-B", "-C")) and not forced:
+            return lambda losses: losses.commits(f"refs/heads/{reset[0]}", reset[0], action or "HEAD")
         case "checkout" if forced or not given.has("-b", "-B", "--orphan"):
             return lambda losses: losses.checkout(git, given)
         case "restore" if given.has("-W", "--worktree") or not given.has("-S", "--staged"):
@@ -160,4 +162,6 @@ def _check(git: GitCall, given: Options, stashed: bool) -> Callable[[_Losses], J
             return lambda losses: losses.discard((), IGNORED.__ne__)
         case "branch" if given.has("-D") or (forced and given.has("-d", "--delete")):
             return lambda losses: strictest(*(losses.commits(f"refs/heads/{name}", name) for name in operands[:50]))
+        case "branch" if forced and operands:
+            return lambda losses: losses.commits(f"refs/heads/{action}", action, *operands[1:2] or ["HEAD"])
     return None

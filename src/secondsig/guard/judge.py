@@ -47,7 +47,7 @@ def judge_file(path: str, place: Place, *, writing: bool) -> Judgement:
 class _Judge:
     def __init__(self, place: Place) -> None:
         self.place, self.files = place, Files(place)
-        self.stashed, self.paths = False, 0
+        self.stashed, self.sourced, self.paths = False, "", 0
 
     def call(self, call: Invocation) -> Judgement:
         settings = self.place.settings
@@ -76,12 +76,22 @@ class _Judge:
             yield _opaque(call)
         elif call.words:
             yield rules.judge_words(call)
-            if call.program in names("programs", "senders") and ENVIRONMENT in f"{call.stdin}{''.join(call.words)}":
-                yield answer("sends-environment", call.program)
-            if call.program in names("wrappers", "shells") and any("/dev/tcp/" in each for _, each in call.redirects):
-                yield answer("remote-shell", call.program)
+            yield self._leak(call)
             if not rules.is_known(call.program):
                 yield Judgement(unknown=(str(call),))
+
+    def _leak(self, call: Invocation) -> Judgement:
+        """Loading `.env` for a program is everyday work. Printing what was loaded is reading it."""
+        program = call.program
+        if program in ("source", ".") and call.arguments:
+            self.sourced = credentials.named_by(locate(call.arguments[0], call.cwd), self.place) or self.sourced
+        elif self.sourced and call.words in (("env",), ("printenv",), ("set",)):
+            return answer("reads-credentials", self.sourced)
+        elif program in names("programs", "senders") and ENVIRONMENT in f"{call.stdin}{''.join(call.words)}":
+            return answer("sends-environment", program)
+        elif program in names("wrappers", "shells") and any("/dev/tcp/" in target for _, target in call.redirects):
+            return answer("remote-shell", program)
+        return PASS
 
     def _effects(self, call: Invocation) -> Iterator[Judgement]:
         found = effects(call)

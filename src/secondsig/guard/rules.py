@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from secondsig.core.guard import Judgement
@@ -35,8 +36,11 @@ def judge_words(call: Invocation) -> Judgement:
     index, program = by_program("commands", "rule"), call.program
     family = re.sub(r"(?<=^mkfs)\..*|(?<=\w-).*", "*", program)
     entries = index.get(program) or index.get(family) or ([] if is_known(program) else index["*"])
-    words = [word[:200] for word in call.arguments]
-    if not entries or any(map(pattern("commands", "rehearsal").fullmatch, words)):
+    if not entries:
+        return PASS
+    is_naming = pattern("commands", "naming").fullmatch
+    words = [word[:200] for before, word in pairwise(call.words) if word[:1] == "-" or not is_naming(before[:40])]
+    if any(map(pattern("commands", "rehearsal").fullmatch, words)):
         return PASS
     entry = next((entry for entry in entries if _matches(entry, call, words)), None)
     return answer(entry["name"], program) if entry else PASS

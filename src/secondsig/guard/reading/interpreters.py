@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 
 from secondsig.guard.reading.invocation import FETCHED, UNKNOWN, Invocation, options
@@ -48,6 +49,7 @@ def unwrap(call: Invocation, written: Written, budget: Budget) -> Iterator[Inner
 def _calls(tokens: list[str], code: str, *, backticks_run: bool, budget: Budget) -> Iterator[Inner]:
     variables: dict[str, str] = {}
     calls, has_client = by_program("wrappers", "call"), pattern("wrappers", "clients").search(code)
+    mentions = cache(lambda text: re.search(text, code))
     # Code that makes its own temporary files or database is taken to clean up after itself.
     unnamed, in_memory = _SCRATCH if _TEMPORARY.search(code) else UNKNOWN, ":memory:" in code
     for position, (token, following) in enumerate(pairwise([*tokens, "\n"])):
@@ -61,7 +63,8 @@ def _calls(tokens: list[str], code: str, *, backticks_run: bool, budget: Budget)
         elif token in calls and following[0] in "(\"'$":
             budget.spend(steps=2)
             owner = _receiver(tokens, position)
-            entry = next((each for each in calls[token] if re.search(each.get("on", ""), " ".join(owner))), None)
+            possible = (each for each in calls[token] if mentions(each.get("needs", "")))
+            entry = next((each for each in possible if re.search(each.get("on", ""), " ".join(owner))), None)
             if entry is None or (in_memory and entry["as"] == "psql -c"):
                 continue
             arguments = _arguments(tokens, position + 1 + (following == "("))

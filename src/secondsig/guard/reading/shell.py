@@ -40,10 +40,10 @@ class Shell(Words):
             self.take(_BLANK)
             if closer and self.skip(closer):
                 break
-            if self.at >= len(self.text):
-                if closer:
-                    raise Unreadable
+            if self.at >= len(self.text) and not closer:
                 break
+            if self.text[self.at : self.at + 1] in ("", ")"):
+                raise Unreadable
             if separator := self._separator():
                 if separator.startswith((";;", ";&")):
                     self._case_patterns()
