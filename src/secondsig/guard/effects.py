@@ -44,7 +44,9 @@ def _listed(call: Invocation, entry: dict[str, Any]) -> Iterator[Effect]:
         return str(entry.get(key, "")).split()
 
     by_option: dict[str, Kind] = entry.get("options", {})
-    given = options(call.arguments, [*listed("valued"), *listed("instead"), *by_option])
+    # BSD's `sed -i ''` takes an empty suffix, which is no operand.
+    words = [word for word in call.arguments if word or call.program != "sed"]
+    given = options(words, [*listed("valued"), *listed("instead"), *by_option])
     if given.has(*listed("unless")) or ("when" in entry and not given.has(*listed("when"))):
         return
     if "text" in entry and not re.search(entry["text"], f"{call} {call.stdin}"):

@@ -14,7 +14,7 @@ from secondsig.guard.reading.invocation import (
     absolute,
     options,
 )
-from secondsig.guard.reading.outputs import printed
+from secondsig.guard.reading.outputs import content, printed
 from secondsig.guard.reading.shell import DECLARING, Shell
 from secondsig.guard.reading.words import Budget, Scope, TooLarge, Unreadable
 from secondsig.system.environment import Env
@@ -57,6 +57,8 @@ class _Reader:
             inside.exported |= call.assignments
             _set_parameters(inside, call.arguments)
             return self.script(body[0], inside, call.stdin)
+        if call.stdin is None and (inputs := [target for operator, target in call.redirects if operator == "<"]):
+            call = replace(call, stdin=content(inputs[-1], call, self.written))
         if scope.powershell:
             call = replace(call, words=tuple(powershell.as_posix(call.words, call.stdin)))
         self.budget.spend(sum(map(len, call.words)) + len(call.stdin or ""), 1 + len(call.words) // 4)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from secondsig.guard.reading import powershell
 from secondsig.guard.reading.git import git_call
-from secondsig.guard.reading.invocation import LOCAL, UNKNOWN, Invocation, absolute, options
+from secondsig.guard.reading.invocation import FETCHED, LOCAL, UNKNOWN, Invocation, absolute, options
 from secondsig.guard.reading.outputs import Written, content, found_by
 from secondsig.guard.reading.tables import by_program, names
 
@@ -54,7 +54,9 @@ def unwrap(call: Invocation, written: Written) -> Iterator[Inner]:
             yield Inner(script=" ".join(options(git.arguments[1:], stop=True).operands), cwd=git.cwd)
     elif call.words and "/" in call.words[0]:
         text = content(call.words[0], call, written)
-        if not re.match(r"#!(?!.*sh\b)", text):
+        if text == FETCHED and not call.program.endswith("sh"):
+            yield Inner([UNKNOWN])
+        elif not re.match(r"#!(?!.*sh\b)", text):
             yield from _file(text, call.words)
     for entry in by_program("wrappers", "wrapper").get(program, ()):
         yield from _listed(call, entry)
@@ -74,8 +76,7 @@ def _shell(call: Invocation, written: Written) -> Iterator[Inner]:
     elif given.operands and not given.has("-s"):
         yield from _file(content(given.operands[0], call, written), given.operands)
     else:
-        files = [content(target, call, written) for operator, target in call.redirects if operator == "<"]
-        yield from _file(call.stdin or "".join(files), ["sh", *given.operands])
+        yield from _file(call.stdin or "", ["sh", *given.operands])
 
 
 def _xargs(call: Invocation) -> Iterator[Inner]:
