@@ -11,7 +11,7 @@ from secondsig.guard.reading.invocation import PIPE, UNKNOWN, Invocation, absolu
 from secondsig.guard.reading.tables import by_program
 
 Kind = Literal["read", "change", "overwrite", "empty", "permit", "move", "delete"]
-"""`change` keeps some of the content, and `permit` sets owner or mode."""
+"""`change` keeps some of the content, `overwrite` may, and `empty` does not. `permit` sets owner or mode."""
 
 _STREAM = re.compile(r"/dev/(null|zero|u?random|std(in|out|err)|tty|fd/.*|(tcp|udp)/.*)|-?|nul", re.S)
 _ELSEWHERE = re.compile(r"[\w.@-]{2,}:")
@@ -26,6 +26,8 @@ class Effect(NamedTuple):
 def effects(call: Invocation) -> list[Effect]:
     silent = call.program in (":", "true") or (not call.words and call.stdin is None)
     silent |= call.words in (("cat", "/dev/null"), ("echo",), ("echo", ""), ("echo", "-n"), ("echo", "-n", ""))
+    # Writing an old version over a file keeps nothing of the present one.
+    silent |= call.program == "git" and call.arguments[:1] in (("show",), ("cat-file",)) and _reverts(call)
     kinds: dict[str, Kind] = {"<": "read", ">>": "change", ">": "empty" if silent else "overwrite"}
     found = [Effect(kinds[operator], target) for operator, target in call.redirects]
     for entry in by_program("files", "effect").get(call.program, ()):
@@ -33,12 +35,18 @@ def effects(call: Invocation) -> list[Effect]:
     return [each for each in found if not _STREAM.fullmatch(each.path) and not each.path.startswith(PIPE)]
 
 
+def _reverts(call: Invocation) -> bool:
+    return any(call.arguments[-1].endswith(f":{target}") for _, target in call.redirects)
+
+
 def _listed(call: Invocation, entry: dict[str, Any]) -> Iterator[Effect]:
     def listed(key: str) -> list[str]:
         return str(entry.get(key, "")).split()
 
     by_option: dict[str, Kind] = entry.get("options", {})
-    given = options(call.arguments, [*listed("valued"), *listed("instead"), *by_option])
+    # BSD's `sed -i ''` takes an empty suffix, which is no operand.
+    words = [word for word in call.arguments if word or call.program != "sed"]
+    given = options(words, [*listed("valued"), *listed("instead"), *by_option])
     if given.has(*listed("unless")) or ("when" in entry and not given.has(*listed("when"))):
         return
     if "text" in entry and not re.search(entry["text"], f"{call} {call.stdin}"):
@@ -75,4 +83,6 @@ def _arrivals(sources: list[str], destination: str, kind: Kind, cwd: str) -> Ite
                 name = os.path.basename(each.rstrip("/"))
                 yield Effect(kind, f"{destination}/{name.replace('*', UNKNOWN)}", recursive=name not in (".", ".."))
     else:
-        yield Effect("empty" if sources == ["/dev/null"] else kind, destination)
+        # A source that is not there yet is being made by this command line, mostly from the destination itself.
+        replaces = kind == "overwrite" and os.path.isfile(folder) and os.path.exists(absolute(sources[0], cwd))
+        yield Effect("empty" if replaces or sources == ["/dev/null"] else kind, destination)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from secondsig.guard.reading import powershell
 from secondsig.guard.reading.git import git_call
-from secondsig.guard.reading.invocation import LOCAL, UNKNOWN, Invocation, absolute, options
+from secondsig.guard.reading.invocation import FETCHED, LOCAL, UNKNOWN, Invocation, absolute, options
 from secondsig.guard.reading.outputs import Written, content, found_by
 from secondsig.guard.reading.tables import by_program, names
 
@@ -40,6 +40,8 @@ def unwrap(call: Invocation, written: Written) -> Iterator[Inner]:
         yield from _xargs(call)
     elif program == "find":
         yield from _find(arguments)
+    elif program in ("fd", "fdfind"):
+        yield from _fd(arguments)
     elif program in ("pwsh", "powershell", "cmd"):
         yield Inner(script=powershell.script_of(call), powershell=True, reads_stdin=False)
     elif git := git_call(call):
@@ -52,7 +54,9 @@ def unwrap(call: Invocation, written: Written) -> Iterator[Inner]:
             yield Inner(script=" ".join(options(git.arguments[1:], stop=True).operands), cwd=git.cwd)
     elif call.words and "/" in call.words[0]:
         text = content(call.words[0], call, written)
-        if not re.match(r"#!(?!.*sh\b)", text):
+        if text == FETCHED and not call.program.endswith("sh"):
+            yield Inner([UNKNOWN])
+        elif not re.match(r"#!(?!.*sh\b)", text):
             yield from _file(text, call.words)
     for entry in by_program("wrappers", "wrapper").get(program, ()):
         yield from _listed(call, entry)
@@ -72,8 +76,7 @@ def _shell(call: Invocation, written: Written) -> Iterator[Inner]:
     elif given.operands and not given.has("-s"):
         yield from _file(content(given.operands[0], call, written), given.operands)
     else:
-        files = [content(target, call, written) for operator, target in call.redirects if operator == "<"]
-        yield from _file(call.stdin or "".join(files), ["sh", *given.operands])
+        yield from _file(call.stdin or "", ["sh", *given.operands])
 
 
 def _xargs(call: Invocation) -> Iterator[Inner]:
@@ -103,6 +106,18 @@ def _find(arguments: Sequence[str]) -> Iterator[Inner]:
         if word in ("-exec", "-execdir", "-ok", "-okdir"):
             words = list(iter(lambda: {"+": ";"}.get(each := next(rest, ";"), each), ";"))
             yield from (Inner(_filled(words, "{}", path)) for path in paths)
+
+
+def _fd(arguments: Sequence[str]) -> Iterator[Inner]:
+    for position, word in enumerate(arguments):
+        if word in ("-x", "-X", "--exec", "--exec-batch"):
+            given = options(arguments[:position], ("-e", "--extension", "-t", "--type", "-E", "-d"))
+            name, *roots = given.operands or [""]
+            name = name if re.fullmatch(r"[\w.*-]+", name) else UNKNOWN
+            suffix = next((f".{each}" for each in given.values("-e", "--extension")), "")
+            words, path = arguments[position + 1 :], f"{(roots or '.')[0]}/**/*{name}*{suffix}"
+            yield Inner(_filled(words if "{}" in words else [*words, "{}"], "{}", path))
+            return
 
 
 def _listed(call: Invocation, entry: dict[str, Any]) -> Iterator[Inner]:
