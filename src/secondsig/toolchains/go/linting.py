@@ -1,0 +1,117 @@
+"""What blocks is go vet, and the linters that the project has settings for. The rest is advice."""
+
+import os
+import posixpath
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from secondsig.core.errors import CouldNotRun
+from secondsig.repo.tree import Tree
+from secondsig.system.environment import which
+from secondsig.system.files import read_text
+from secondsig.system.process import last_line
+from secondsig.toolchains import diagnostics
+from secondsig.toolchains.go.environment import json_values, packages, tags, variables
+from secondsig.toolchains.protocol import Diagnostic, NotInstalled, Site, Tool, nearest
+
+_GOLANGCI_FILES = tuple(f".golangci.{extension}" for extension in ("yml", "yaml", "toml", "json"))
+_DEPENDENCY_FILES = ("go.mod", "go.sum")
+
+
+def tools(module: str, tree: Tree, changed: Sequence[str]) -> list[Tool]:
+    sources, names = [path for path in changed if path.endswith(".go")], set(map(posixpath.basename, changed))
+    settings = names & {*_DEPENDENCY_FILES, *_GOLANGCI_FILES, "go.work", "staticcheck.conf"}
+    # These two are slow, so they read only the changed packages, unless a setting changed.
+    scope = () if settings else sources
+    has_golangci = nearest(posixpath.join(module, "x"), tree, _GOLANGCI_FILES) is not None
+    found = [
+        (Tool("gofmt", partial(_gofmt, sources)), sources),
+        (Tool("go vet", _vet), sources or settings),
+        (Tool("staticcheck", partial(_staticcheck, scope)), sources or settings),
+        (Tool("golangci-lint", partial(_golangci, scope)), has_golangci and (sources or settings)),
+        (Tool("govulncheck", _govulncheck), names.intersection(_DEPENDENCY_FILES)),
+    ]
+    return [tool for tool, wanted in found if wanted]
+
+
+def _program(site: Site, name: str) -> str:
+    if not (program := which(name, variables(site))):
+        raise NotInstalled(name)
+    return program
+
+
+def _targets(site: Site, sources: Sequence[str] = ()) -> list[str]:
+    folders = {posixpath.dirname(path) or "." for path in sources}
+    chosen = (package.folder for package in packages(site) if not folders or package.folder in folders)
+    return [f"./{os.path.relpath(site.root / folder, site.folder)}" for folder in chosen]
+
+
+def _gofmt(sources: Sequence[str], site: Site) -> list[Diagnostic]:
+    """A file that does not parse is left to go vet."""
+    files = [str(site.root / path) for path in sources if path in site.tree]
+    listed = site.run(["gofmt", "-l", *files], variables(site)).stdout.splitlines() if files else []
+    return [Diagnostic(site.relative(path), 1, "", "Not formatted: run gofmt -w", advice=True) for path in listed]
+
+
+def _vet(site: Site) -> list[Diagnostic]:
+    """The whole module, so that a broken caller with no tests is found too."""
+    if not (targets := _targets(site)):
+        return []
+    done = site.run(["go", "vet", *tags(site), *targets], variables(site))
+    output = re.sub(r"^vet: ", "", done.stdout + done.stderr, flags=re.MULTILINE)
+    return diagnostics.explained(list(dict.fromkeys(diagnostics.from_lines(site, output))), done)
+
+
+def _staticcheck(sources: Sequence[str], site: Site) -> list[Diagnostic]:
+    program = _program(site, "staticcheck")
+    if not (targets := _targets(site, sources)):
+        return []
+    done = site.run([program, "-f=json", *tags(site), *targets], variables(site))
+    found = []
+    for each in json_values(done.stdout):
+        path = site.relative(each["location"]["file"])
+        asked_for = nearest(path, site.tree, ["staticcheck.conf"]) is not None
+        found.append(Diagnostic(path, each["location"]["line"], each["code"], each["message"], not asked_for))
+    return [each for each in diagnostics.explained(found, done) if each.code != "compile"]
+
+
+def _golangci(sources: Sequence[str], site: Site) -> list[Diagnostic]:
+    program, report = _program(site, "golangci-lint"), site.temp / "golangci.json"
+    if not (targets := _targets(site, sources)):
+        return []
+    usage = site.probe([program, "run", "--help"])
+    argv = [program, "run", "--fix=false", "--allow-parallel-runners", *tags(site, "--build-tags")]
+    # We compare two whole lists ourselves, and a scratch checkout has none of the project's revisions.
+    argv += ["--max-issues-per-linter=0", "--max-same-issues=0", "--new=false", "--new-from-rev="]
+    argv += [flag for flag in ("--path-mode=abs", "--new-from-merge-base=") if flag.partition("=")[0] in usage]
+    argv += [f"--output.json.path={report}" if "--output.json.path" in usage else f"--out-format=json:{report}"]
+    # Its cache holds absolute paths, so it cannot be shared between checkouts.
+    done = site.run([*argv, *targets], {**variables(site), "GOLANGCI_LINT_CACHE": str(site.cache / "golangci")})
+    found = [
+        Diagnostic(site.relative(each["Pos"]["Filename"]), each["Pos"]["Line"], each["FromLinter"], each["Text"])
+        for log in json_values(read_text(report))
+        for each in log["Issues"] or ()
+    ]
+    return [each for each in diagnostics.explained(found, done) if each.code != "typecheck"]
+
+
+def _govulncheck(site: Site) -> list[Diagnostic]:
+    """Only vulnerable functions that the module calls: their trace starts with a function."""
+    program = _program(site, "govulncheck")
+    if not (targets := _targets(site)):
+        return []
+    done = site.run([program, "-json", *tags(site), *targets], variables(site))
+    if done.code:
+        raise CouldNotRun(last_line(done.stderr))
+    messages, manifest = list(json_values(done.stdout)), posixpath.join(site.module, "go.mod")
+    summaries = {each["osv"]["id"]: each["osv"].get("summary", "") for each in messages if "osv" in each}
+    lines, found = site.tree.text(manifest).splitlines(), {}
+    for finding in (each["finding"] for each in messages if "finding" in each):
+        id_, origin = finding["osv"], finding["trace"][0]
+        if origin.get("function"):
+            line = next((number for number, text in enumerate(lines, 1) if origin["module"] in text.split()), 1)
+            fix = f"fixed in {finding['fixed_version']}" if finding.get("fixed_version") else "no fix yet"
+            message = f"{origin['module']}: {summaries.get(id_, '')} ({fix})"
+            found[id_] = Diagnostic(manifest, line, id_, message, advice=True)
+    return list(found.values())

@@ -1,0 +1,103 @@
+"""Run `go test -json`. A group is a package's folder, and a subtest is `TestName/sub`."""
+
+import posixpath
+import re
+from collections import defaultdict
+
+from secondsig.system.process import Finished
+from secondsig.toolchains import diagnostics
+from secondsig.toolchains.go import environment
+from secondsig.toolchains.go.environment import Package
+from secondsig.toolchains.go.modules import is_test, without_comments
+from secondsig.toolchains.protocol import Case, Results, Selection, Site, with_exit_status
+
+_DECLARATION = re.compile(r"^func\s+((?:Test|Fuzz|Example)(?![a-z])\w*)\s*\(([^)]*)\)", re.MULTILINE)
+_MUST_RUN = re.compile(r"[*.][TF]\s*,?\s*$")
+_FRAME = re.compile(r"\s*(=== [A-Z]+|--- (PASS|FAIL|SKIP):) ")
+_PANIC = re.compile(r"^(panic|fatal error): ", re.MULTILINE)
+_MISSING_NAME = re.compile(
+    r"undefined: |undefined \(|(too many|not enough) arguments|unknown field|missing method|assignment mismatch"
+    r"|no required module provides|is not in (std|GOROOT)|no non-test Go files|does not contain package"
+)
+
+
+def run_tests(site: Site, selection: Selection) -> Results:
+    folders = {posixpath.dirname(path) or "." for path in site.tree.files.keys() - selection.others if is_test(path)}
+    packages = [package for package in environment.packages(site) if package.folder in folders]
+    if not packages:
+        return Results()
+    names = {id_.partition("::")[2].partition("/")[0] for id_ in selection.only}
+    pattern = f"^({'|'.join(sorted(names))})$" if names and "" not in names else "."
+    # `-count` turns the test cache off. Vet is a tool of its own, and the time limit is ours.
+    argv = ["go", "test", "-json", "-count=1", "-vet=off", "-timeout=0", "-failfast=false", f"-run={pattern}"]
+    argv += [*environment.tags(site), *["-race"] * site.options.race, *(package.name for package in packages)]
+    log = _Log(site.run_suite(argv, environment.variables(site)))
+    if not log.ends and "FAIL" not in log.done.stdout:
+        return Results({}, f"go test did not start: {log.done.stderr.strip()[-300:]}", log.done.stderr)
+    site.tree.texts(path for package in packages for path in package.test_files)
+    cases = {id_: case for package in packages for id_, case in _cases(site, package, log, pattern).items()}
+    crashed = (p for p in packages if p.folder in cases and log.ends[p.name].get("") != "pass")
+    results = with_exit_status(cases, log.done._replace(stdout=log.text))
+    return Results(results.cases, "", results.output, any(cases[p.folder].cause == "error" for p in crashed))
+
+
+class _Log:
+    """By package, then by test. The test "" is the package itself."""
+
+    def __init__(self, done: Finished) -> None:
+        self.done = done
+        self.ends: dict[str, dict[str, str]] = defaultdict(dict)
+        self.build_errors: dict[str, str] = {}
+        self._output: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for event in environment.json_values(done.stdout):
+            package, test = event.get("Package") or event.get("ImportPath", ""), event.get("Test", "")
+            if "Output" in event and not _FRAME.match(event["Output"]):
+                self._output[package, test].append(event["Output"])
+            elif event.get("Action") in ("run", "pass", "fail", "skip"):
+                self.ends[package][test] = event["Action"]
+            if "FailedBuild" in event:
+                self.build_errors[package] = self.output(event["FailedBuild"])
+        self.text = "".join(line for lines in self._output.values() for line in lines)
+        # Before Go 1.24 the compiler's errors are plain text.
+        for package in re.findall(r"FAIL(?:\t|\\t)(\S+) \[(?:build|setup) failed\]", done.stdout):
+            self.build_errors.setdefault(package, done.stderr)
+
+    def output(self, package: str, test: str = "") -> str:
+        return "".join(self._output.get((package, test), ()))
+
+
+def _declared(site: Site, package: Package) -> dict[str, tuple[str, int, bool]]:
+    """Each test's file and line, and whether Go must run it: not so an example, or TestMain."""
+    found = {}
+    for path, source in site.tree.texts(package.test_files).items():
+        code = without_comments(source, strings=False)
+        for match in _DECLARATION.finditer(code):
+            found[match[1]] = path, code.count("\n", 0, match.start()) + 1, bool(_MUST_RUN.search(match[2]))
+    return found
+
+
+def _cases(site: Site, package: Package, log: _Log, pattern: str) -> dict[str, Case]:
+    first_file = next(iter(package.test_files), "")
+    if (errors := log.build_errors.get(package.name)) is not None:
+        path, line = next(((each.path, each.line) for each in diagnostics.from_lines(site, errors)), (first_file, 0))
+        missing = _MISSING_NAME.search(errors)
+        return {package.folder: Case("failed", path, line, errors, "missing name" if missing else "build")}
+    declared, ends, cases = _declared(site, package), log.ends[package.name], {}
+    failed = [test for test, end in ends.items() if test and end in ("run", "fail")]
+    for test, end in ends.items():
+        path, line, _ = declared.get(test.partition("/")[0], (first_file, 0, False))
+        id_, message = f"{package.folder}::{test}", log.output(package.name, test)
+        if test in failed:
+            # A parent that only repeats the failure of its subtests would be counted twice.
+            if message or not any(other.startswith(f"{test}/") for other in failed):
+                crashed = end == "run" or _PANIC.search(message)
+                cases[id_] = Case("failed", path, line, message, "error" if crashed else "assertion")
+        elif test:
+            cases[id_] = Case("passed" if end == "pass" else "skipped", path, line)
+    due = [name for name, (_, _, must_run) in declared.items() if must_run and re.search(pattern, name)]
+    unfinished = [name for name in due if ends.get(name, "run") == "run"]
+    if unfinished or (ends.get("") not in ("pass", "skip") and not failed):
+        note = f"The package ended before these tests had: {', '.join(unfinished)}\n" if unfinished else ""
+        path, line, _ = declared.get("TestMain") or declared.get(next(iter(unfinished), ""), (first_file, 0, False))
+        cases[package.folder] = Case("failed", path, line, note + log.output(package.name))
+    return cases

@@ -1,0 +1,54 @@
+"""rustfmt advises. Of clippy's findings, those that are errors under the project's own lint levels block."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from secondsig.repo.tree import Tree
+from secondsig.system.process import Finished
+from secondsig.toolchains import diagnostics
+from secondsig.toolchains.protocol import Diagnostic, NotInstalled, Site, Tool
+from secondsig.toolchains.rust.cargo import Cargo, exists, messages
+
+_SETTINGS = ("Cargo.toml", "Cargo.lock", "clippy.toml", ".clippy.toml")
+_ABSENT = re.compile(r"^error: (no such (sub)?command|'[\w-]+' is not installed)", re.MULTILINE)
+_UNFORMATTED = re.compile(r"^Diff in (.+?)(?::| at line )(\d+):$", re.MULTILINE)
+
+
+def tools(module: str, tree: Tree, changed: Sequence[str]) -> list[Tool]:
+    sources = [path for path in changed if path.endswith(".rs")]
+    settings = any(posixpath.basename(path) in _SETTINGS for path in changed)
+    formatter = [Tool("rustfmt", partial(_rustfmt, sources))] if sources else []
+    return [*formatter, Tool("clippy", _clippy)] if sources or settings else []
+
+
+def _run(cargo: Cargo, *argv: str) -> Finished:
+    """rustup puts a program on the PATH even for a component that it has not installed."""
+    done = cargo.site.run(argv, cargo.env)
+    if done.code and _ABSENT.search(done.stderr):
+        raise NotInstalled(argv[0])
+    return done
+
+
+def _rustfmt(sources: Sequence[str], site: Site) -> list[Diagnostic]:
+    """A file that does not parse is left to the compiler."""
+    files = [str(site.root / path) for path in sources if path in site.tree]
+    if not files or not exists(site):
+        return []
+    cargo = Cargo(site)
+    edition = cargo.package.get("edition", "2021")
+    output = _run(cargo, "rustfmt", "--check", "--color=never", f"--edition={edition}", *files).stdout
+    places = sorted({(site.relative(path), int(line)) for path, line in _UNFORMATTED.findall(output)})
+    return [Diagnostic(*place, "", "Not formatted: run cargo fmt", True) for place in places if place[0] in sources]
+
+
+def _clippy(site: Site) -> list[Diagnostic]:
+    if not exists(site):
+        return []
+    cargo = Cargo(site)
+    flags = ["--all-targets", "--keep-going", "--no-deps", "--message-format=json", *cargo.flags]
+    done = _run(cargo, "cargo", "clippy", *flags)
+    found = (cargo.diagnostic(each["message"]) for each in messages(done.stdout, "compiler-message"))
+    # A library is compiled twice, with its tests and without.
+    return diagnostics.explained(list(dict.fromkeys(filter(None, found))), done)
