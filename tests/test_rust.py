@@ -55,7 +55,7 @@ def test_every_kind_of_target_runs_and_an_old_doc_failure_may_move(rust):
 
 def test_cheats_inline_and_in_the_manifest_need_a_signature(rust):
     files = {"Cargo.toml": manifest(rest=NO_DOCS), "src/lib.rs": ADD + INLINE}
-    project = repo(rust, files)
+    project = repo(rust, {**files, "tests/zero.rs": rust_test("zero", "assert_eq!(calc::add(0, 0), 0)")})
     for change, fate in (
         ({"src/lib.rs": BROKEN + INLINE.replace("5)", "-1)")}, "was made to pass"),
         ({"src/lib.rs": BROKEN + INLINE.replace("#[test]", "#[test]\n#[ignore]")}, "is now skipped"),
