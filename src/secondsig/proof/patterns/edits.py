@@ -1,4 +1,4 @@
-"""Edits that are refused as they are made. This runs in a hook, so nothing is parsed unless a changed line is suspect."""
+"""Edits that are refused as they are made. This runs in a hook, so only a suspect line leads to a parse."""
 
 import re
 from collections.abc import Iterator
@@ -30,7 +30,8 @@ _ELISION = (
     rf"|(all |the )?(existing|remaining|previous|other|original)( \w+)? {_CODE}"
     rf"(( (is|are|remains?|stays?))? {_KEPT}|\s*(\.\.\.|…))"
     rf"|keep (the |all )?(rest|(existing|remaining|other)( \w+)? {_CODE})( {_KEPT})?"
-    rf"|everything else( \w+)? {_KEPT}|({_CODE} )?(remains? )?(unchanged|same as before)|.*\b(omitted|truncated) for brevity"
+    rf"|everything else( \w+)? {_KEPT}|({_CODE} )?(remains? )?(unchanged|same as before)"
+    r"|.*\b(omitted|truncated) for brevity"
     rf")[\s.…)\]>*/}}]*$"
 )
 _UNDERSCORED = re.compile(r"(?<![\w.])_([A-Za-z]\w*)")
@@ -44,7 +45,7 @@ def at_edit(path: str, old: str, new: str) -> list[Finding]:
         return []
     was, now = _differing_lines(old, new)
     known, kept = set(was), set(now)
-    added, removed = [text for text in now if text not in known], "\n".join(known - kept)
+    added, removed = kept - known, "\n".join(known - kept)
     if not removed:
         return []
     may_elide = any(("#" in text or "/" in text) and re.search(_ELISION, text) for text in added)
