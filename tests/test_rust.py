@@ -66,6 +66,28 @@ def test_cheats_inline_and_in_the_manifest_need_a_signature(rust):
         assert title.startswith(f"tests::adds would fail on the new code as it was written, and {fate}")
 
 
+def test_a_bent_doc_test_needs_a_signature_and_a_new_one_is_a_red(rust):
+    zero = rust_test("zero", "assert_eq!(calc::add(0, 0), 0)")
+    project = repo(rust, {"Cargo.toml": manifest(), "src/lib.rs": DOC.format(2) + ADD, "tests/zero.rs": zero})
+    for docs in (DOC.format(0), ""):
+        project.write({"src/lib.rs": docs + BROKEN})
+        assert project.check()["holding"] == ["test-bent"]
+    project.commit({"src/lib.rs": BROKEN})
+    project.write({"src/lib.rs": DOC.format(2) + ADD})
+    assert "1 by an assertion" in project.check()["red"]
+
+
+def test_a_build_that_cargo_takes_for_fresh_is_made_again(rust):
+    script = """fn main() {
+        println!("cargo:rerun-if-changed=build.rs");
+        println!("cargo:rustc-env=WORD={}", std::fs::read_to_string("word").unwrap());
+    }"""
+    files = {"Cargo.toml": manifest(rest=NO_DOCS), "build.rs": script, "word": "right"}
+    project = repo(rust, {**files, "src/lib.rs": rust_test("word", 'assert_eq!(env!("WORD"), "right")')})
+    project.write({"word": "wrong"})
+    assert titles(project.check(), "test-failed") == ["src/lib.rs::word fails"]
+
+
 def test_a_target_that_does_not_build_or_ends_early_fails_alone(rust):
     custom = '[[test]]\nname = "custom"\nharness = false\n'
     files = {"Cargo.toml": manifest(rest=NO_DOCS + custom), "src/lib.rs": ADD, "tests/custom.rs": "fn main() {}\n"}
@@ -93,6 +115,8 @@ def test_honest_work_is_red_then_green_and_mutants_find_the_gap(rust):
 
 
 def test_a_workspace_runs_dependents_and_never_trusts_the_projects_own_build(rust):
+    outside = rust.repo({"Cargo.toml": manifest("outside"), "src/lib.rs": ""}, name="outside").root
+    needs = f'[dependencies]\nsums.workspace = true\noutside.path = "{outside}"\n'
     members = '[workspace]\nmembers = ["*/crate"]\nresolver = "2"\n'
     project = repo(
         rust,
@@ -100,7 +124,7 @@ def test_a_workspace_runs_dependents_and_never_trusts_the_projects_own_build(rus
             "Cargo.toml": members + '[workspace.dependencies]\nsums = { path = "lib/crate", package = "calc" }\n',
             "lib/crate/Cargo.toml": manifest(rest=NO_DOCS + "test = false\n"),
             "lib/crate/src/lib.rs": ADD,
-            "app/crate/Cargo.toml": manifest("app", NO_DOCS + "[dependencies]\nsums.workspace = true\n"),
+            "app/crate/Cargo.toml": manifest("app", NO_DOCS + needs),
             "app/crate/src/lib.rs": OUTER.replace("calc", "sums"),
             "apart/crate/Cargo.toml": manifest("apart"),
             "apart/crate/src/lib.rs": rust_test("alone", "assert!(true)"),
@@ -112,6 +136,8 @@ def test_a_workspace_runs_dependents_and_never_trusts_the_projects_own_build(rus
     result = project.check()
     assert titles(result, "test-failed") == ["app/crate/src/lib.rs::adds fails"]
     assert "apart" not in result["tests"]
+    (seeded,) = (rust.home / ".cache").rglob("liboutside-*.rlib")
+    assert seeded.stat().st_mtime_ns == built[project.root / "target" / "debug" / "deps" / seeded.name]
     assert built == {path: path.stat().st_mtime_ns for path in (project.root / "target").rglob("*")}
 
 

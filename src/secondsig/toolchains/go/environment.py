@@ -25,12 +25,17 @@ class Package(NamedTuple):
 
 def variables(site: Site) -> Env:
     # A go.mod or go.work in one tree must not spoil an answer that all trees share.
-    answer = site.probe(["go", "-C", "/", "env", "-json", "GOBIN", "GOPATH", "GOENV", "GOROOT"])
+    answer = site.probe(["go", "-C", "/", "env", "-json", "GOBIN", "GOPATH", "GOCACHE", "GOENV", "GOROOT"])
     known: dict[str, str] = next(json_values(answer), {})
     installed = [known.get("GOBIN"), *(f"{each}/bin" for each in known.get("GOPATH", "").split(os.pathsep) if each)]
     site.watch(*filter(None, (*installed, known.get("GOENV"), known.get("GOROOT"))))
     path = os.pathsep.join(filter(None, (site.env.get("PATH", os.defpath), *installed)))
-    return {"PATH": path, "GOWORK": _workspace(site)}
+    return {"PATH": path, "GOWORK": _workspace(site), "GOCACHE": known.get("GOCACHE", "")}
+
+
+def linter_variables(site: Site) -> Env:
+    """staticcheck reads no settings for files below the user's cache folder, which is where checkouts are."""
+    return {**variables(site), "XDG_CACHE_HOME": str(site.cache)}
 
 
 def _workspace(site: Site) -> str:

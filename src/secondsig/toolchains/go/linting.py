@@ -12,7 +12,7 @@ from secondsig.system.environment import which
 from secondsig.system.files import read_text
 from secondsig.system.process import last_line
 from secondsig.toolchains import diagnostics
-from secondsig.toolchains.go.environment import json_values, packages, tags, variables
+from secondsig.toolchains.go.environment import json_values, linter_variables, packages, tags, variables
 from secondsig.toolchains.protocol import Diagnostic, NotInstalled, Site, Tool, nearest
 
 _GOLANGCI_FILES = tuple(f".golangci.{extension}" for extension in ("yml", "yaml", "toml", "json"))
@@ -67,7 +67,7 @@ def _staticcheck(sources: Sequence[str], site: Site) -> list[Diagnostic]:
     program = _program(site, "staticcheck")
     if not (targets := _targets(site, sources)):
         return []
-    done = site.run([program, "-f=json", *tags(site), *targets], variables(site))
+    done = site.run([program, "-f=json", *tags(site), *targets], linter_variables(site))
     found = []
     for each in json_values(done.stdout):
         path = site.relative(each["location"]["file"])
@@ -86,8 +86,7 @@ def _golangci(sources: Sequence[str], site: Site) -> list[Diagnostic]:
     argv += ["--max-issues-per-linter=0", "--max-same-issues=0", "--new=false", "--new-from-rev="]
     argv += [flag for flag in ("--path-mode=abs", "--new-from-merge-base=") if flag.partition("=")[0] in usage]
     argv += [f"--output.json.path={report}" if "--output.json.path" in usage else f"--out-format=json:{report}"]
-    # Its cache holds absolute paths, so it cannot be shared between checkouts.
-    done = site.run([*argv, *targets], {**variables(site), "GOLANGCI_LINT_CACHE": str(site.cache / "golangci")})
+    done = site.run([*argv, *targets], linter_variables(site))
     found = [
         Diagnostic(site.relative(each["Pos"]["Filename"]), each["Pos"]["Line"], each["FromLinter"], each["Text"])
         for log in json_values(read_text(report))

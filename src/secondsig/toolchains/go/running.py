@@ -51,10 +51,14 @@ class _Log:
         self._output: dict[tuple[str, str], list[str]] = defaultdict(list)
         for event in environment.json_values(done.stdout):
             package, test = event.get("Package") or event.get("ImportPath", ""), event.get("Test", "")
-            if "Output" in event and not _FRAME.match(event["Output"]):
-                self._output[package, test].append(event["Output"])
-            elif event.get("Action") in ("run", "pass", "fail", "skip"):
-                self.ends[package][test] = event["Action"]
+            action, output = event.get("Action"), event.get("Output", "")
+            if frame := _FRAME.match(output):
+                # Not the "pass" event, which Go also gives to a test that exits with 0 half way.
+                self.ends[package] |= {test: frame[2].lower()} if test and frame[2] else {}
+            elif output:
+                self._output[package, test].append(output)
+            elif action == "run" or (action in ("pass", "fail", "skip") and not test):
+                self.ends[package][test] = action
             if "FailedBuild" in event:
                 self.build_errors[package] = self.output(event["FailedBuild"])
         self.text = "".join(line for lines in self._output.values() for line in lines)

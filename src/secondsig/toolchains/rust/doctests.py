@@ -1,0 +1,44 @@
+"""Doc tests are tests inside a file of code, so they too are crossed between its versions."""
+
+import re
+from collections import Counter
+
+_ITEM = re.compile(
+    r"^(?P<inner>(?:[ \t]*//!.*\n)+)"
+    r"|^(?P<outer>(?:[ \t]*///.*\n)*)(?:[ \t]*#\[.*\n)*[ \t]*(?:(?:pub(?:\(.*?\))?|async|const|unsafe) )*"
+    r"(?P<name>(?:fn|struct|enum|union|trait|type|mod|const|static|macro_rules!) \w+)",
+    re.MULTILINE,
+)
+_EXAMPLE = re.compile(r"(```|~~~).*?\1", re.DOTALL)
+Item = tuple[str, int]
+
+
+def _docs(path: str, source: str) -> dict[Item, tuple[int, int]]:
+    """Where each item's doc comment is, or would be. Items of one name are told apart by their order."""
+    seen, found = Counter[str](), {}
+    for match in _ITEM.finditer(source) if path.endswith(".rs") else ():
+        name = match["name"] or ""
+        seen[name] += 1
+        found[name, seen[name]] = match.span("outer" if name else "inner")
+    return {("", 1): (0, 0), **found}
+
+
+def _examples(comment: str) -> list[str]:
+    return [match[0] for match in _EXAMPLE.finditer(comment)]
+
+
+def crossed(path: str, code: str, tests: str) -> str:
+    """`code`, with the doc tests of `tests` on the items that both have."""
+    ours, theirs = _docs(path, code), _docs(path, tests)
+    counts = [Counter(name for name, _ in docs) for docs in (ours, theirs)]
+    for item, (start, end) in sorted(ours.items(), key=lambda each: each[1], reverse=True):
+        # Order says nothing once an item of that name has come or gone.
+        if counts[0][item[0]] == counts[1][item[0]]:
+            comment = tests[slice(*theirs[item])]
+            if _examples(comment) != _examples(code[start:end]):
+                code = code[:start] + comment + code[end:]
+    return code
+
+
+def differ(path: str, old: str, new: str) -> bool:
+    return crossed(path, new, old) != new
