@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from secondsig.repo import withheld
+from secondsig.repo import node_modules, withheld
 from secondsig.repo.git import Repo, split
 from secondsig.repo.scratch import remove
 
@@ -41,13 +41,14 @@ def credentials_among(repo: Repo, paths: Iterable[str]) -> list[Path]:
 
 def lend(repo: Repo, root: Path, paths: Iterable[str], depth: int = 1) -> None:
     """Copy what is small, so that writing to it is harmless, and link the rest. Credential files stay behind."""
+    packages = []
     for path in paths:
         source, target = repo.root / path, root / path
         if os.path.lexists(target) or not source.exists() or target.parent.resolve() != target.parent:
             continue
         target.parent.mkdir(parents=True, exist_ok=True)
         if source.name == "node_modules":
-            _mirror_packages(source, target)
+            packages.append(source)
         elif _installed(source) or source.is_symlink():
             target.symlink_to(source)
         elif (files := _small_folder(source)) is None:
@@ -62,6 +63,8 @@ def lend(repo: Repo, root: Path, paths: Iterable[str], depth: int = 1) -> None:
                     copy = target / file.relative_to(source)
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copy2(file, copy, follow_symlinks=False)
+    if packages:
+        node_modules.mirror(repo.root, root, packages)
 
 
 def replace_placeholders(repo: Repo, root: Path, stubbed: Iterable[str]) -> None:
@@ -100,15 +103,3 @@ def _small_folder(path: Path) -> list[Path] | None:
         if size > _COPY_BYTES or len(files) > _COPY_FILES:
             return None
     return files
-
-
-def _mirror_packages(source: Path, target: Path) -> None:
-    """Workspace packages are relative links. Made anew here, they lead into the snapshot and not the working tree."""
-    target.mkdir()
-    for entry in source.iterdir():
-        if entry.is_symlink():
-            (target / entry.name).symlink_to(entry.readlink())
-        elif entry.name.startswith("@") or entry.name == ".bin":
-            _mirror_packages(entry, target / entry.name)
-        elif not entry.name.startswith((".cache", ".vite", ".tmp")):
-            (target / entry.name).symlink_to(entry)

@@ -2,10 +2,10 @@
 
 import re
 
-from secondsig.toolchains import python
+from secondsig.toolchains import javascript, python
 from secondsig.toolchains.protocol import Side, Toolchain
 
-TOOLCHAINS: tuple[Toolchain, ...] = (python,)
+TOOLCHAINS: tuple[Toolchain, ...] = (python, javascript)
 
 _TEST_SIDE = re.compile(
     r"(^|/)(tests?|specs?|e2e|testdata|test[_-]?(data|utils?|helpers?)|fixtures|goldens?|__(tests|snapshots|mocks|fixtures)__)/"

@@ -1,0 +1,21 @@
+"""JavaScript and TypeScript: Vitest, Jest or `node --test`, with biome, eslint and tsc where the project uses them."""
+
+import posixpath
+
+from secondsig.toolchains.javascript.importing import imports, resolver
+from secondsig.toolchains.javascript.linting import tools
+from secondsig.toolchains.javascript.packages import EXTENSIONS, MANIFEST, is_test, is_test_side, parsed
+from secondsig.toolchains.javascript.running import run_tests
+from secondsig.toolchains.javascript.scripts import module_of, test_command, test_settings
+from secondsig.toolchains.protocol import Side
+
+__all__ = ["EXTENSIONS", "imports", "is_test", "module_of", "resolver", "run_tests", "test_command", "tools"]
+
+NAME = "javascript"
+
+
+def side(path: str, old: str, new: str) -> Side | None:
+    if posixpath.basename(path) == MANIFEST:
+        # The code needs a manifest that comes or goes with it.
+        return "test" if old and new and test_settings(parsed(old)) != test_settings(parsed(new)) else None
+    return "test" if is_test_side(path, old, new) else None

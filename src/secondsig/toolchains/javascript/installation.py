@@ -1,0 +1,108 @@
+"""What the package manager and the last build left, and whether it lets the snapshot's own code run."""
+
+import filecmp
+import posixpath
+import re
+from pathlib import Path
+
+from secondsig.core.errors import CouldNotRun
+from secondsig.repo.scratch import remove
+from secondsig.toolchains.javascript.packages import (
+    EXTENSIONS,
+    MANIFEST,
+    dependencies,
+    is_test_side,
+    joined,
+    manifest,
+    packages,
+    packages_above,
+    strings,
+)
+from secondsig.toolchains.protocol import NotInstalled, Results, Site, folders_above, inside
+
+_NOT_FOUND = re.compile(r"Cannot find|Could not (find|locate)|Failed to (load|resolve)|ENOENT|not found")
+
+
+def _folders(site: Site, folder: str) -> list[Path]:
+    return [site.root / each for each in folders_above(posixpath.join(folder, MANIFEST))]
+
+
+def program_folders(site: Site, folder: str) -> list[Path]:
+    found = [each / "node_modules" / ".bin" for each in _folders(site, folder)]
+    site.watch(*(site.live_roots[0] / each.relative_to(site.root) for each in found))
+    return found
+
+
+def program(site: Site, name: str, folder: str) -> str:
+    """Only the project's own: another version would judge by other rules."""
+    for each in program_folders(site, folder):
+        if (each / name).exists():
+            return str(each / name)
+    raise NotInstalled(name)
+
+
+def require_snapshots_code(site: Site) -> None:
+    if any((folder / name).exists() for folder in _folders(site, site.module) for name in (".pnp.cjs", ".pnp.js")):
+        raise CouldNotRun(
+            "Yarn Plug'n'Play is not supported: set `nodeLinker: node-modules`, or a test command in secondsig.toml"
+        )
+    own = {str(package.get("name")) for package in packages(site.tree).values()}
+    for name, wanted in dependencies(manifest(site.module, site.tree)).items():
+        if name in own and str(wanted).startswith(("file:", "workspace:")) and not str(wanted).endswith("gz"):
+            places = (folder / "node_modules" / name for folder in _folders(site, site.module))
+            found = next((place.resolve() for place in places if place.exists()), None)
+            if found and (not found.is_relative_to(site.root) or "node_modules" in found.relative_to(site.root).parts):
+                raise CouldNotRun(f"{name} is installed as a copy, so the tests would not run its present code")
+
+
+def set_aside_stale_builds(site: Site) -> dict[str, str]:
+    """Ignored output that packages are imported through, and that was not built from this tree, with their names.
+
+    Without it, a test script that builds and an alias that leads to the sources both still work.
+    """
+    stale = {}
+    for folder, package in packages(site.tree).items():
+        entries = (
+            joined("", each) for each in strings([package.get(key) for key in ("main", "module", "exports", "bin")])
+        )
+        for output in {posixpath.join(folder, entry.partition("/")[0]) for entry in entries if entry[:1] not in "./"}:
+            lent = (site.root / output).exists() and (site.live_roots[0] / output).exists()
+            if lent and not any(inside(path, output) for path in site.tree.files) and _is_stale(site, folder, output):
+                stale[output] = str(package.get("name") or folder)
+    for output in stale:
+        if site.root in site.live_roots:
+            raise _unproved(output)
+        if (site.root / output).parent.resolve().is_relative_to(site.root):
+            remove(site.root / output)
+    return stale
+
+
+def _is_stale(site: Site, folder: str, output: str) -> bool:
+    live = site.live_roots[0]
+    files = [file for file in (live / output, *(live / output).rglob("*")) if file.is_file()]
+    built = max((file.stat().st_mtime for file in files), default=0)
+    sources = (
+        path
+        for path in site.tree.files
+        if inside(path, folder) and path.endswith(EXTENSIONS) and not is_test_side(path)
+        if packages_above(path, site.tree)[0] == folder
+    )
+    return not all(
+        (live / path).exists() and (live / path).stat().st_mtime <= built and filecmp.cmp(live / path, site.root / path)
+        for path in sources
+    )
+
+
+def require_unneeded(site: Site, stale: dict[str, str], results: Results) -> None:
+    said = [case.message for case in results.cases.values()] + [results.output] * bool(results.problem)
+    missed = [line for text in said for line in text.splitlines() if _NOT_FOUND.search(line)]
+    for output, name in stale.items():
+        named = re.compile(rf"""['"]{re.escape(name)}['"/]|/{re.escape(posixpath.basename(output))}\b""")
+        if not (site.root / output).exists() and any(map(named.search, missed)):
+            raise _unproved(output)
+
+
+def _unproved(output: str) -> CouldNotRun:
+    return CouldNotRun(
+        f"the tests load {output}, which git ignores and which was not built from this code: build it in `pretest`"
+    )

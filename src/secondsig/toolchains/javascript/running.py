@@ -1,0 +1,150 @@
+"""Run a package's tests on the snapshot. The other half, in assets/javascript, runs inside the runner."""
+
+import json
+import os
+import re
+import shlex
+from collections import Counter
+
+from msgspec.structs import replace
+
+from secondsig.system.files import ASSETS, read_text
+from secondsig.system.process import Finished, last_line
+from secondsig.system.secrets import TERMINAL_CONTROL
+from secondsig.toolchains.configured import NOT_STARTED
+from secondsig.toolchains.javascript import installation, scripts
+from secondsig.toolchains.javascript.packages import MANIFEST, RUNNER_SETTINGS, Json, manifest, table
+from secondsig.toolchains.javascript.scripts import JEST, NODE, VITEST, Step
+from secondsig.toolchains.protocol import EXIT_STATUS, Case, Results, Selection, Site, with_exit_status
+
+OURS = ASSETS / "javascript"
+RUNNER_FAILED = 99
+# Flags that would write snapshots, wait, stop early, hold a partial run to a coverage floor, or replace our report.
+_DROPPED_SWITCH = re.compile(
+    r"(-u|--(update|update-?[sS]napshot|watch|watch-?[aA]ll|ui|run|ci|json|(no-)?coverage|collect-?[cC]overage|allowOnly"
+    r"|pass-?[wW]ith-?[nN]o-?[tT]ests|only-?[cC]hanged|(no-)?watchman|experimental-test-coverage|test-update-snapshots))(=.*)?"
+)
+_DROPPED_OPTION = re.compile(
+    r"--(reporters?|output-?[fF]ile[.\w]*|coverage\.[.\w]+|bail|changed|test-reporter(-destination)?|test-coverage-\w+)(=.*)?"
+)
+_FLAGS = {
+    VITEST: "--run --allowOnly --passWithNoTests --coverage.enabled=false",
+    JEST: "--ci --passWithNoTests --coverage=false --bail=0 --watchman=false --testLocationInResults",
+}
+_MISSING_NAME = re.compile(
+    r"ReferenceError|is not a (function|constructor)|Cannot find (module|package)|does not provide an export named"
+    r"|Named export .* not found|Failed to (load url|resolve (import|entry))|TS(2304|2305|2307|2339|2724)\b"
+)
+
+
+def run_tests(site: Site, selection: Selection) -> Results:
+    steps = scripts.steps(site.module, site.tree)
+    if not steps:
+        return Results()
+    installation.require_snapshots_code(site)
+    stale = installation.set_aside_stale_builds(site)
+    results = _run(site, selection, steps)
+    installation.require_unneeded(site, stale, results)
+    return results
+
+
+def _run(site: Site, selection: Selection, steps: list[Step]) -> Results:
+    report, order, script = (site.temp / name for name in ("report.jsonl", "order.json", "test.sh"))
+    order.write_text(json.dumps({"report": str(report), "skip": [str(site.root / path) for path in selection.others]}))
+    # A test that failed before must not keep the later steps from running.
+    lines = (
+        f"{{ {_command(site, step)} || failed={RUNNER_FAILED}; }}" if step.runner else step.words[0] for step in steps
+    )
+    script.write_text(f"failed=0\n{' && '.join(lines)} && exit $failed\n")
+    runners, package = sum(bool(step.runner) for step in steps), manifest(site.module, site.tree)
+    variables = {
+        **{f"npm_package_{key}": str(package.get(key, "")) for key in ("name", "version")},
+        "npm_lifecycle_event": "test",
+        "PATH": os.pathsep.join([*map(str, installation.program_folders(site, site.module)), site.env.get("PATH", "")]),
+        # CI is how a runner that we do not know is told not to watch, and not to write snapshots.
+        **({"SECONDSIG_JS_ORDER": str(order)} if runners else {"CI": "true"}),
+    }
+    done = site.run_suite(["/bin/sh", str(script)], variables)
+    done = done._replace(stdout=TERMINAL_CONTROL.sub("", done.stdout), stderr=TERMINAL_CONTROL.sub("", done.stderr))
+    if done.code in NOT_STARTED:
+        return Results({}, f"the test script could not start: {last_line(done.stderr)}", done.stdout + done.stderr)
+    if not runners:
+        return with_exit_status({EXIT_STATUS: Case("passed")}, done)
+    return _results(site, done, [json.loads(line) for line in read_text(report).split("\n") if line], runners)
+
+
+def _command(site: Site, step: Step) -> str:
+    head, own = step.words[: step.start], _kept(step.words[step.start :])
+    if step.runner == NODE:
+        ours = [f"--require={OURS / 'node-guard.cjs'}", f"--test-reporter={(OURS / 'node-reporter.cjs').as_uri()}"]
+        # Node reads no flag after the first file.
+        place = own.index("--test")
+        return " ".join([*head, *own[:place], shlex.join(ours), *own[place:]])
+    if head[-1] == step.runner:
+        installation.program(site, step.runner, site.module)
+    if step.runner == VITEST:
+        own, ours = own[own[:1] in (["watch"], ["dev"]) :], [f"--reporter={OURS / 'vitest-reporter.mjs'}"]
+    else:
+        ours = [f"--reporters={OURS / 'jest-reporter.cjs'}"]
+        ours += [] if _has_own_filter(site, own) else [f"--filter={OURS / 'jest-filter.cjs'}"]
+    return " ".join([*head, *own, _FLAGS[step.runner], shlex.join(ours)])
+
+
+def _kept(words: list[str]) -> list[str]:
+    kept, dropping = [], ""
+    for word in words:
+        if _DROPPED_SWITCH.fullmatch(word) or _DROPPED_OPTION.fullmatch(word):
+            dropping = "" if "=" in word else word
+        elif not dropping or not _is_value(word, dropping):
+            kept.append(word)
+            dropping = ""
+        elif dropping != "--reporters":
+            dropping = ""
+    return kept
+
+
+def _is_value(word: str, flag: str) -> bool:
+    if flag == "--bail" or _DROPPED_SWITCH.fullmatch(flag):
+        return word.isdigit() or word in ("true", "false")
+    return not word.startswith("-")
+
+
+def _has_own_filter(site: Site, arguments: list[str]) -> bool:
+    """Jest takes only one."""
+    settings = site.tree.texts(path for path in site.tree.files if "jest" in path and RUNNER_SETTINGS.search(path))
+    in_settings = any(re.search(r"\bfilter['\"]?\s*:", text) for text in settings.values())
+    in_manifest = "filter" in table(manifest(site.module, site.tree), JEST)
+    return in_settings or in_manifest or any(word.startswith("--filter") for word in arguments)
+
+
+def _results(site: Site, done: Finished, rows: list[Json | None], runners: int) -> Results:
+    """Each runner writes a row for each case, and null once it has run them all."""
+    output = done.stdout + done.stderr
+    if rows.count(None) != runners:
+        cause = re.search(r"^.*(Error\b|process\.exit).*", output, re.MULTILINE)
+        said = cause[0].strip()[:300] if cause else last_line(output)
+        return Results({}, f"the tests ended before they had all run: {said}".rstrip(": "), output)
+    cases, seen = dict[str, Case](), Counter[str]()
+    for row in filter(None, rows):
+        path = site.relative(row["file"] or MANIFEST)
+        id_ = "::".join([path, *row["names"]])
+        seen[id_] += bool(row["names"])
+        cases[f"{id_} #{seen[id_]}" if seen[id_] > 1 else id_] = _case(path, row)
+    results = with_exit_status(cases, done)
+    if done.code not in (0, RUNNER_FAILED):
+        return replace(results, cases={**cases, EXIT_STATUS: Case("failed", message=output or f"exit {done.code}")})
+    return results
+
+
+def _case(path: str, row: Json) -> Case:
+    message = TERMINAL_CONTROL.sub("", row.get("message") or "")
+    message = re.sub(r"\n +at .*(node_modules/|node:|<anonymous>\)).*", "", message)
+    place = re.search(rf"{re.escape(path)}:(\d+)", message)
+    line = row.get("line") or (int(place[1]) if place else 0)
+    if row["status"] != "failed":
+        return Case("passed" if row["status"] == "passed" else "skipped", path, line)
+    if row.get("asserted"):
+        return Case("failed", path, line, message, "assertion")
+    if _MISSING_NAME.search(message):
+        return Case("failed", path, line, message, "missing name")
+    return Case("failed", path, line, message, "error" if row["names"] or row.get("loaded") else "build")
