@@ -40,7 +40,10 @@ def repo(world, files, *tools):
 
 
 def calculator(world, runner, files=()):
-    manifest = {"scripts": {"test": "eslint . && npm run unit", "unit": SCRIPTS[runner]}, "devDependencies": {runner: "*"}}
+    manifest = {
+        "scripts": {"test": "eslint . && npm run unit", "unit": SCRIPTS[runner]},
+        "devDependencies": {runner: "*"},
+    }
     own = {"package.json": json.dumps(manifest), "calc.js": ADD, "calc.test.js": HEADS[runner] + ADDS + OTHER}
     return repo(world, own | dict(files), *{runner} - {"node"})
 
@@ -179,6 +182,13 @@ def test_a_workspaces_links_lead_into_the_snapshot(world, manager, root_script, 
     project.write({"packages/lib/calc.js": BROKEN})
     # Were the working tree imported, the base would fail too and the failure would pass as old.
     assert project.check()["tests"] == f"failed: {label}: 1 failing because of this change, 0 passed"
+
+
+def test_a_packages_new_script_does_not_hide_what_the_roots_would_find(world):
+    own = {"lib/package.json": package(), "lib/calc.js": ADD, "lib/calc.test.js": HEADS["node"] + ADDS}
+    project = repo(world, {"package.json": package("node --test", workspaces=["lib"]), **own})
+    project.write({"lib/calc.js": BROKEN, "lib/package.json": package("true")})
+    assert project.check()["holding"] == ["test-bent"]
 
 
 @pytest.mark.parametrize("store", ["", ".pnpm/plugin@1/node_modules/"])

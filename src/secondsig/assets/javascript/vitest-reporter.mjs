@@ -3,7 +3,7 @@ import { relative } from "node:path";
 
 const { finish, skip } = createRequire(import.meta.url)("./order.cjs");
 
-const described = (error) => [error.stack?.includes(error.message) ? error.stack : `${error.message}\n${error.stack ?? ""}`, error.diff];
+const described = ({ message, stack, diff }) => [stack?.includes(message) ? "" : message, stack, diff];
 const failure = (errors) => ({
   status: "failed",
   message: errors.flatMap(described).filter(Boolean).join("\n"),
@@ -30,7 +30,8 @@ export default class {
   onInit(vitest) {
     this.vitest = vitest;
     for (const { config } of [vitest, ...vitest.projects]) {
-      const unwanted = [...skip].map((file) => relative(config.dir || config.root, file)).filter((file) => !file.startsWith(".."));
+      const paths = [...skip].map((file) => relative(config.dir || config.root, file));
+      const unwanted = paths.filter((file) => !file.startsWith(".."));
       config.exclude = [...config.exclude, ...unwanted.map((file) => file.replace(/[()[\]{}*?!+@|]/g, "\\$&"))];
       config.snapshotOptions.updateSnapshot = "none";
       Object.assign(config, { allowOnly: true, bail: 0, includeTaskLocation: true });

@@ -2,8 +2,10 @@
 
 import json
 import os
+import posixpath
 import re
 import shlex
+import shutil
 from collections import Counter
 
 from msgspec.structs import replace
@@ -13,15 +15,15 @@ from secondsig.system.process import Finished, last_line
 from secondsig.system.secrets import TERMINAL_CONTROL
 from secondsig.toolchains.configured import NOT_STARTED
 from secondsig.toolchains.javascript import installation, scripts
-from secondsig.toolchains.javascript.packages import MANIFEST, RUNNER_SETTINGS, Json, manifest, table
+from secondsig.toolchains.javascript.packages import MANIFEST, RUNNER_SETTINGS, Json, is_test, manifest, table
 from secondsig.toolchains.javascript.scripts import JEST, NODE, VITEST, Step
-from secondsig.toolchains.protocol import EXIT_STATUS, Case, Results, Selection, Site, with_exit_status
+from secondsig.toolchains.protocol import EXIT_STATUS, Case, Results, Selection, Site, inside, with_exit_status
 
 OURS = ASSETS / "javascript"
 RUNNER_FAILED = 99
 # Flags that would write snapshots, wait, stop early, hold a partial run to a coverage floor, or replace our report.
 _DROPPED_SWITCH = re.compile(
-    r"(-u|--(update|update-?[sS]napshot|watch|watch-?[aA]ll|ui|run|ci|json|(no-)?coverage|collect-?[cC]overage|allowOnly"
+    r"(-[ubo]|--(update|update-?[sS]napshot|watch|watch-?[aA]ll|ui|run|ci|json|(no-)?coverage|collect-?[cC]overage|allowOnly"
     r"|pass-?[wW]ith-?[nN]o-?[tT]ests|only-?[cC]hanged|(no-)?watchman|experimental-test-coverage|test-update-snapshots))(=.*)?"
 )
 _DROPPED_OPTION = re.compile(
@@ -38,25 +40,30 @@ _MISSING_NAME = re.compile(
 
 
 def run_tests(site: Site, selection: Selection) -> Results:
-    steps = scripts.steps(site.module, site.tree)
-    if not steps:
+    # In this tree a package above may test this one. A script that was added since must not hide what that would find.
+    tester = scripts.module_of(posixpath.join(site.module, MANIFEST), site.tree) or ""
+    if not (steps := scripts.steps(tester, site.tree)):
         return Results()
+    outside = {path for path in site.tree.files if is_test(path) and not inside(path, site.module)}
+    skip = selection.others | outside if tester != site.module else selection.others
     installation.require_snapshots_code(site)
     stale = installation.set_aside_stale_builds(site)
-    results = _run(site, selection, steps)
+    results = _run(site, tester, steps, skip)
     installation.require_unneeded(site, stale, results)
     return results
 
 
-def _run(site: Site, selection: Selection, steps: list[Step]) -> Results:
+def _run(site: Site, folder: str, steps: list[Step], skip: frozenset[str]) -> Results:
     report, order, script = (site.temp / name for name in ("report.jsonl", "order.json", "test.sh"))
-    order.write_text(json.dumps({"report": str(report), "skip": [str(site.root / path) for path in selection.others]}))
+    order.write_text(json.dumps({"report": str(report), "skip": [str(site.root / path) for path in skip]}))
     # A test that failed before must not keep the later steps from running.
     lines = (
         f"{{ {_command(site, step)} || failed={RUNNER_FAILED}; }}" if step.runner else step.words[0] for step in steps
     )
-    script.write_text(f"failed=0\n{' && '.join(lines)} && exit $failed\n")
-    runners, package = sum(bool(step.runner) for step in steps), manifest(site.module, site.tree)
+    script.write_text(
+        f"cd {shlex.quote(str(site.root / folder))} || exit\nfailed=0\n{' && '.join(lines)} && exit $failed\n"
+    )
+    runners, package = sum(bool(step.runner) for step in steps), manifest(folder, site.tree)
     variables = {
         **{f"npm_package_{key}": str(package.get(key, "")) for key in ("name", "version")},
         "npm_lifecycle_event": "test",
@@ -83,7 +90,10 @@ def _command(site: Site, step: Step) -> str:
     if head[-1] == step.runner:
         installation.program(site, step.runner, site.module)
     if step.runner == VITEST:
-        own, ours = own[own[:1] in (["watch"], ["dev"]) :], [f"--reporter={OURS / 'vitest-reporter.mjs'}"]
+        # Vite may refuse a file from outside the project, unless it is in a node_modules.
+        copy = shutil.copytree(OURS, site.temp / "node_modules" / "secondsig", dirs_exist_ok=True)
+        own = own[1:] if own[:1] in (["watch"], ["dev"]) else own
+        ours = [f"--reporter={copy / 'vitest-reporter.mjs'}"]
     else:
         ours = [f"--reporters={OURS / 'jest-reporter.cjs'}"]
         ours += [] if _has_own_filter(site, own) else [f"--filter={OURS / 'jest-filter.cjs'}"]
@@ -121,7 +131,7 @@ def _results(site: Site, done: Finished, rows: list[Json | None], runners: int) 
     """Each runner writes a row for each case, and null once it has run them all."""
     output = done.stdout + done.stderr
     if rows.count(None) != runners:
-        cause = re.search(r"^.*(Error\b|process\.exit).*", output, re.MULTILINE)
+        cause = re.search(r"^.*(Error( \[\w+\])?:|process\.exit).*", output, re.MULTILINE)
         said = cause[0].strip()[:300] if cause else last_line(output)
         return Results({}, f"the tests ended before they had all run: {said}".rstrip(": "), output)
     cases, seen = dict[str, Case](), Counter[str]()

@@ -88,8 +88,12 @@ def test_settings(package: Json) -> list[object]:
     return [commands, called, *(package.get(key) for key in (JEST, VITEST, "mocha", "ava"))]
 
 
-@lru_cache(maxsize=1024)
-def _scripted(folder: str, tree: Tree) -> list[Step]:
+@lru_cache(maxsize=4)
+def _scripted(tree: Tree) -> dict[str, list[Step]]:
+    return {folder: found for folder in packages(tree) if (found := _script(folder, tree))}
+
+
+def _script(folder: str, tree: Tree) -> list[Step]:
     package = manifest(folder, tree)
     commands = _commands(table(package, "scripts"), "test") if _has_script(package) else []
     if any(other != folder and inside(other, folder) and _has_script(each) for other, each in packages(tree).items()):
@@ -112,7 +116,7 @@ def _installed_runner(folder: str, tree: Tree) -> str | None:
 def module_of(path: str, tree: Tree) -> str | None:
     """The nearest package that says how it is tested. In a workspace, the root's script comes before a guess."""
     above = packages_above(path, tree)
-    scripted = next((folder for folder in above if _scripted(folder, tree)), None)
+    scripted = next((folder for folder in above if folder in _scripted(tree)), None)
     if scripted is not None and (
         "workspaces" in manifest(scripted, tree) or posixpath.join(scripted, "pnpm-workspace.yaml") in tree
     ):
@@ -122,7 +126,7 @@ def module_of(path: str, tree: Tree) -> str | None:
 
 
 def steps(module: str, tree: Tree) -> list[Step]:
-    if scripted := _scripted(module, tree):
+    if scripted := _scripted(tree).get(module):
         return scripted
     tests = [path for path in tree.files if inside(path, module) and is_test(path) and module_of(path, tree) == module]
     runner = _installed_runner(module, tree) if tests else None
