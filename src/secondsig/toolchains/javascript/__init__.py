@@ -9,7 +9,18 @@ from secondsig.toolchains.javascript.running import run_tests
 from secondsig.toolchains.javascript.scripts import module_of, test_command, test_settings
 from secondsig.toolchains.protocol import Side
 
-__all__ = ["EXTENSIONS", "imports", "is_test", "module_of", "resolver", "run_tests", "test_command", "tools"]
+__all__ = [
+    "EXTENSIONS",
+    "NAME",
+    "imports",
+    "is_test",
+    "module_of",
+    "resolver",
+    "run_tests",
+    "side",
+    "test_command",
+    "tools",
+]
 
 NAME = "javascript"
 
