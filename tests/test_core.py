@@ -4,14 +4,16 @@ import sqlite3
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import given
+from hypothesis import strategies as st
 from support.models import answer
 
 from secondsig.core.errors import SetupError
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Finding, Weight
-from secondsig.core.gate import QUIET, State, decide, why_escalate
+from secondsig.core.gate import State, decide, why_escalate
 from secondsig.core.review import answer_schema, parse_answer
+from secondsig.core.workflow import PROVE, REVIEW
 from secondsig.ledger.records import Request
 from secondsig.ledger.store import Ledger
 from secondsig.review import prompts
@@ -30,8 +32,8 @@ def test_the_gate_opens_only_on_whole_evidence_and_holds_an_agent_only_to_what_i
     outcomes, weights, disputed, handed_over
 ):
     findings = [Finding(id=f"F{n}", rule="r", weight=w, path="", line=0, title="") for n, w in enumerate(weights)]
-    evidence = [Evidence(kind, outcome, "") for kind, outcome in outcomes.items()]
-    verdict = decide(QUIET, evidence, findings, disputed=disputed, handed_over=handed_over)
+    evidence = [Evidence(kind, outcome, "", tuple(each.id for each in findings)) for kind, outcome in outcomes.items()]
+    verdict = decide((PROVE, REVIEW), evidence, findings, disputed=disputed, handed_over=handed_over)
     whole = len(outcomes) == 4 and Outcome.COULD_NOT_RUN not in outcomes.values()
     assert (verdict.state is State.OPEN) == (whole and set(weights) <= {Weight.ADVICE} and not handed_over)
     if verdict.state is State.AGENT_MUST_ACT:

@@ -189,6 +189,9 @@ def test_a_packages_new_script_does_not_hide_what_the_roots_would_find(world):
     project = repo(world, {"package.json": package("node --test", workspaces=["lib"]), **own})
     project.write({"lib/calc.js": BROKEN, "lib/package.json": package("true")})
     assert project.check()["holding"] == ["test-bent"]
+    project.commit({"lib/calc.js": ADD, "lib/package.json": None})
+    project.write({"lib/calc.js": BROKEN, "lib/package.json": package("true")})
+    assert project.check()["holding"] == ["test-bent"]
 
 
 @pytest.mark.parametrize("store", ["", ".pnpm/plugin@1/node_modules/"])
@@ -211,7 +214,7 @@ def test_a_stale_build_proves_nothing_unless_the_script_builds(world):
     project.write({"packages/lib/dist/calc.js": ADD})
     assert project.check()["exit"] == 0
     project.write({"packages/lib/calc.js": BROKEN})
-    result = project.check("--fresh")
+    result = project.check()
     assert (result["exit"], "packages/lib/dist, which git ignores" in result["tests"]) == (3, True)
     scripts = {"pretest": "mkdir -p ../lib/dist; cat ../lib/calc.js > ../lib/dist/calc.js", "test": "node --test"}
     project.commit({"packages/lib/calc.js": ADD, "packages/app/package.json": package(scripts=scripts)})

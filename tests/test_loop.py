@@ -288,7 +288,7 @@ def test_when_commit_holds_the_commit_and_catches_one_that_slips_by(world, proje
     assert not world.reviewer.prompts
     world.reviewer.will(answer(finding()))
     assert "F1" in session.shell("cd . && git -C . commit -am work").block
-    session.shell("sh -c 'git commit -am work'")
+    session.unguarded("git commit --no-verify -am work")
     assert "F1" in session.stop().block
 
 

@@ -7,6 +7,8 @@ import pytest
 from support.models import answer, finding
 from support.world import ADD, PROJECT, Project, eventually, variant
 
+AT_PUSH = {"at": "push"}
+"""Lets commits through, to show that the stop still judges them."""
 COMMIT_X = "echo 'x = 1' > x.py; git add x.py; git commit -qm x"
 LINES = "".join(f"line{number} = {number}\n" for number in range(30))
 
@@ -16,30 +18,30 @@ def added(prompt):
 
 
 def test_a_change_of_only_untracked_files(world, project):
-    session = project.init().session()
-    session.shell("mkdir -p new/deep && echo 'x = 1' > new/deep/mod.py")
+    session = project.init(gate=AT_PUSH).session()
+    session.unguarded("mkdir -p new/deep && echo 'x = 1' > new/deep/mod.py")
     assert session.stop().silent
     assert added(*world.reviewer.prompts) == ["x = 1"]
 
 
 def test_a_second_shell_edit_of_a_dirty_file(world, project):
-    session = project.init().session()
+    session = project.init(gate=AT_PUSH).session()
     for text in ("x = 1", "x = 2"):
-        session.shell(f"echo '{text}' > new.py")
+        session.unguarded(f"echo '{text}' > new.py")
         assert session.stop().silent
     assert [added(prompt) for prompt in world.reviewer.prompts] == [["x = 1"], ["x = 2"]]
 
 
 def test_deleting_and_moving_by_shell_are_claimed(project):
     project.commit({"old/a.py": "a = 1\n", "gone.py": "b = 1\n"})
-    session = project.init().session()
-    session.shell("mv old new && rm gone.py")
+    session = project.init(gate=AT_PUSH).session()
+    session.unguarded("mv old new && rm gone.py")
     assert session.files() == ["gone.py", "new/a.py", "old/a.py"]
 
 
 def test_a_commit_before_the_review_starts(world, project):
-    session = project.init().session()
-    session.shell("echo 'x = 1' > new.py && git add new.py && git commit -qm sneak")
+    session = project.init(gate=AT_PUSH).session()
+    session.unguarded("echo 'x = 1' > new.py && git add new.py && git commit -qm sneak")
     world.reviewer.will(answer(finding(path="new.py", line=1)))
     assert "F1" in session.stop().block
 
@@ -47,15 +49,15 @@ def test_a_commit_before_the_review_starts(world, project):
 def test_the_persons_earlier_work_is_not_the_agents(world, project):
     project.commit({"long.py": LINES})
     project.write({"long.py": "mine = 1\n" + LINES, "notes.py": "draft = 1\n"})
-    session = project.init().session()
-    session.shell("echo 'agents = 1' >> long.py")
+    session = project.init(gate=AT_PUSH).session()
+    session.unguarded("echo 'agents = 1' >> long.py")
     assert session.stop().silent
     assert added(*world.reviewer.prompts) == ["agents = 1"]
 
 
 def test_the_persons_edits_during_a_session_are_not_handed_to_the_agent(world, project):
-    session = project.init().session()
-    session.shell("ls")
+    session = project.init(gate=AT_PUSH).session()
+    session.unguarded("ls")
     project.write({"calc.py": "def add(a, b):\n    return 0\n"})
     session.edit("new.py", "x = 1\n")
     assert session.stop().silent
@@ -64,7 +66,7 @@ def test_the_persons_edits_during_a_session_are_not_handed_to_the_agent(world, p
 
 
 def test_a_refused_call_does_not_claim_what_the_person_edits_later(project):
-    session = project.init().session()
+    session = project.init(gate=AT_PUSH).session()
     session.send("PreToolUse", tool_name="Bash", tool_input={"command": "ls"}, tool_use_id="refused")
     session.send("Interrupt")
     project.write({"mine.py": "x = 1\n"})
@@ -73,7 +75,7 @@ def test_a_refused_call_does_not_claim_what_the_person_edits_later(project):
 
 
 def test_two_sessions_each_get_their_own_files_and_findings(world, project):
-    one, two = project.init().session("First task."), project.session("Second task.")
+    one, two = project.init(gate=AT_PUSH).session("First task."), project.session("Second task.")
     one.edit("one.py", "one = 1\n")
     two.shell("echo 'two = 2' > two.py")
     world.reviewer.will(answer(finding("one is wrong", "one.py", 1)))
@@ -88,7 +90,7 @@ def test_two_sessions_each_get_their_own_files_and_findings(world, project):
 
 
 def test_a_test_that_one_session_broke_does_not_hold_the_other(project):
-    one, two = project.init().session(), project.session()
+    one, two = project.init(gate=AT_PUSH).session(), project.session()
     one.edit("calc.py", ADD.replace("+", "-"))
     two.edit("two.py", "two = 2\n")
     assert two.stop().silent
@@ -96,14 +98,14 @@ def test_a_test_that_one_session_broke_does_not_hold_the_other(project):
 
 
 def test_an_edit_during_anothers_long_shell_call_is_the_editors_alone(project):
-    one, two = project.init().session(), project.session()
+    one, two = project.init(gate=AT_PUSH).session(), project.session()
     one.send("PreToolUse", tool_name="Bash", tool_input={"command": "sleep 60"}, tool_use_id="long")
     two.edit("two.py", "two = 2\n")
     assert (one.files(), two.files()) == ([], ["two.py"])
 
 
 def test_a_shared_file_goes_to_both_with_its_findings(world, project):
-    one, two = project.init().session(), project.session()
+    one, two = project.init(gate=AT_PUSH).session(), project.session()
     one.edit("calc.py", variant("one"))
     world.reviewer.will(answer(finding()))
     assert one.stop().block
@@ -117,7 +119,7 @@ def clone(world):
     upstream = world.repo({**PROJECT, "long.py": LINES}, name="upstream")
     world.run("git", "clone", "-q", "upstream", "clone")
     upstream.commit({"long.py": "theirs = 1\n" + LINES, "theirs.py": "theirs = 2\n"})
-    return Project(world, world.folder / "clone").init()
+    return Project(world, world.folder / "clone").init(gate=AT_PUSH)
 
 
 @pytest.mark.parametrize(
@@ -132,9 +134,9 @@ def clone(world):
 )
 def test_what_a_pull_brings_in_is_not_the_agents(world, clone, pull):
     session = clone.session()
-    session.shell("echo 'agents = 1' >> long.py")
+    session.unguarded("echo 'agents = 1' >> long.py")
     assert session.files() == ["long.py"]
-    session.shell(pull)
+    session.unguarded(pull)
     assert (clone.root / "theirs.py").exists(), session.output
     assert session.stop().silent
     assert added(*world.reviewer.prompts) == ["agents = 1"]
@@ -144,12 +146,12 @@ def test_a_branch_switch_brings_nothing_and_unreviewed_commits_wait_on_their_bra
     project.git("checkout", "-qb", "other")
     project.commit({"other.py": "other = 1\n", "calc.py": variant("other")})
     project.git("checkout", "-q", "main")
-    session = project.init().session()
+    session = project.init(gate=AT_PUSH).session()
     session.edit("calc.py", variant("agent"))
-    session.shell("git commit -qam work")
+    session.unguarded("git commit -qam work")
     assert session.files() == ["calc.py"]
 
-    session.shell("git checkout -q other")
+    session.unguarded("git checkout -q other")
     assert session.stop().silent
     assert not world.reviewer.prompts
 
@@ -174,21 +176,21 @@ def test_a_branch_switch_brings_nothing_and_unreviewed_commits_wait_on_their_bra
     ],
 )
 def test_no_detour_through_git_washes_a_change(project, steps):
-    session = project.init().session()
+    session = project.init(gate=AT_PUSH).session()
     for step in steps:
-        session.shell(step)
+        session.unguarded(step)
         session.files()
     assert session.files() == ["x.py"]
 
 
 def test_assume_unchanged_hides_nothing(project):
-    session = project.init().session()
-    session.shell("git update-index --assume-unchanged calc.py && echo '# hidden' >> calc.py")
+    session = project.init(gate=AT_PUSH).session()
+    session.unguarded("git update-index --assume-unchanged calc.py && echo '# hidden' >> calc.py")
     assert session.files() == ["calc.py"]
 
 
 def test_a_new_turn_and_clear_do_not_move_the_base(world, project):
-    session = project.init().session()
+    session = project.init(gate=AT_PUSH).session()
     session.edit("calc.py", variant("unreviewed"))
     session.prompt("Something else.")
     session.send("SessionEnd", reason="clear")
@@ -201,7 +203,7 @@ def test_a_new_turn_and_clear_do_not_move_the_base(world, project):
 
 
 def test_work_left_by_an_ended_session_is_told_to_the_person_not_the_next_agent(project):
-    session = project.init().session()
+    session = project.init(gate=AT_PUSH).session()
     session.edit("calc.py", variant("left"))
     session.send("SessionEnd", reason="other")
     following = project.session()
@@ -212,7 +214,7 @@ def test_work_left_by_an_ended_session_is_told_to_the_person_not_the_next_agent(
 
 def test_work_in_another_worktree_is_judged_at_the_stop(world, project):
     project.git("worktree", "add", "-q", "../linked")
-    session = project.init().session()
+    session = project.init(gate=AT_PUSH).session()
     session.edit("../linked/calc.py", ADD.replace("+", "-"))
     assert "test_add" in session.stop().block
 
@@ -228,8 +230,8 @@ def test_a_repository_with_no_commit(world):
 def test_gc_of_a_staged_blob_does_not_break_the_base(world, project):
     project.write({"calc.py": variant("staged")})
     project.git("add", "calc.py")
-    session = project.init().session()
-    session.shell("echo '# more' >> calc.py && git add calc.py && git gc -q --prune=now")
+    session = project.init(gate=AT_PUSH).session()
+    session.unguarded("echo '# more' >> calc.py && git add calc.py && git gc -q --prune=now")
     assert session.stop().silent
     assert added(*world.reviewer.prompts) == ["# more"]
 
@@ -237,7 +239,7 @@ def test_gc_of_a_staged_blob_does_not_break_the_base(world, project):
 def test_the_users_files_index_and_objects_are_never_changed(project):
     project.write({"staged.py": "x = 1\n"})
     project.git("add", "staged.py")
-    session = project.init().session()
+    session = project.init(gate=AT_PUSH).session()
     session.edit("calc.py", variant("new"))
 
     def everything():
@@ -250,11 +252,11 @@ def test_the_users_files_index_and_objects_are_never_changed(project):
 
 
 def test_odd_file_names(world, project):
-    session = project.init().session()
-    session.shell(
+    session = project.init(gate=AT_PUSH).session()
+    session.unguarded(
         """echo 'a = 1' > 'sp ace "é".py'; echo 'b = 1' > "$(printf 'new\\nline.py')"; echo 'c = 1' > -n.py"""
     )
-    session.shell("""echo 'd = 1' > "$(printf 'latin\\351.py')" """)
+    session.unguarded("""echo 'd = 1' > "$(printf 'latin\\351.py')" """)
     eventually(lambda: len(session.files()) >= 3)
     count = len(session.files())
     assert session.stop().silent
@@ -265,23 +267,23 @@ def test_merging_its_own_branch_into_a_main_that_moved_washes_nothing(world, pro
     project.commit({"long.py": LINES})
     project.git("branch", "side")
     project.commit({"long.py": "earlier = 1\n" + LINES})
-    session = project.init().session()
-    session.shell("git checkout -q side")
-    session.shell("echo 'agents = 1' >> long.py && git commit -qam work && git checkout -q main")
+    session = project.init(gate=AT_PUSH).session()
+    session.unguarded("git checkout -q side")
+    session.unguarded("echo 'agents = 1' >> long.py && git commit -qam work && git checkout -q main")
     assert "Commits on the branch side are unreviewed" in session.stop().to_person
-    session.shell("git merge --no-edit side")
+    session.unguarded("git merge --no-edit side")
     assert session.stop().silent
     assert added(*world.reviewer.prompts) == ["agents = 1"]
 
 
 def test_commits_made_by_shell_in_a_new_worktree_are_claimed_when_merged(project):
-    session = project.init().session()
-    session.shell(f"sleep 1; git worktree add -q ../side && (cd ../side; {COMMIT_X}) && git merge side")
+    session = project.init(gate=AT_PUSH).session()
+    session.unguarded(f"sleep 1; git worktree add -q ../side && (cd ../side; {COMMIT_X}) && git merge side")
     assert session.files() == ["x.py"]
 
 
 def test_what_the_person_edits_while_asked_for_permission_is_theirs(project):
-    session = project.init().session()
+    session = project.init(gate=AT_PUSH).session()
     call = {"tool_name": "Bash", "tool_input": {"command": "touch new.py"}}
     session.send("PreToolUse", **call, tool_use_id="1")
     session.send("PermissionRequest", **call)
@@ -295,7 +297,7 @@ def test_what_the_person_edits_while_asked_for_permission_is_theirs(project):
 def test_a_killed_host_claims_nothing_more(world, project):
     host = subprocess.Popen(["sleep", "60"])
     world.env["CLAUDE_PID"] = str(host.pid)
-    session = project.init().session()
+    session = project.init(gate=AT_PUSH).session()
     session.edit("new.py", "x = 1\n")
     session.send("PreToolUse", tool_name="Bash", tool_input={"command": "ls"}, tool_use_id="1")
     host.kill()
@@ -307,9 +309,9 @@ def test_a_killed_host_claims_nothing_more(world, project):
 
 def test_the_person_discarding_work_that_the_agent_once_stashed_is_their_own_act(project):
     project.write({"calc.py": variant("mine")})
-    session = project.init().session()
+    session = project.init(gate=AT_PUSH).session()
     for command in ("git stash", "git stash pop"):
-        session.shell(command)
+        session.unguarded(command)
         session.files()
     project.git("checkout", "calc.py")
     assert session.files() == []
@@ -317,8 +319,8 @@ def test_the_person_discarding_work_that_the_agent_once_stashed_is_their_own_act
 
 def test_edits_that_no_snapshot_sees_are_named(world, project):
     project.commit({".gitignore": "lib/\n"})
-    session = project.init().session()
-    session.shell("git init -q web")
+    session = project.init(gate=AT_PUSH).session()
+    session.unguarded("git init -q web")
     for name in ("web/app.py", "lib/hidden.py", "seen.py"):
         session.edit(name, "x = 1\n")
     assert "Edits in web, a repository of its own, are unverified" in session.stop().to_person
@@ -326,14 +328,14 @@ def test_edits_that_no_snapshot_sees_are_named(world, project):
 
 
 def test_committing_an_approved_notebook_is_no_new_change(project):
-    session = project.init().session()
+    session = project.init(gate=AT_PUSH).session()
     session.edit("n.ipynb", '{"cells": [{"cell_type": "code", "source": "1", "outputs": [1]}]}')
     assert session.stop().silent
-    session.shell("git add n.ipynb && git commit -qm n")
+    session.unguarded("git add n.ipynb && git commit -qm n")
     assert session.files() == []
 
 
 def test_settling_in_one_session_does_not_ship_anothers_live_work(project):
-    one, two = project.init().session(), project.session()
+    one, two = project.init(gate=AT_PUSH).session(), project.session()
     two.edit("calc.py", variant("two"))
     assert "nothing to settle" in one.slash("settle", "A").block

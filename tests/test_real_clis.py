@@ -140,7 +140,7 @@ def test_without_codex_init_asks_before_claude_may_review(world):
     project = world.repo().configure(REAL)
     project.write({"calc.py": FIXED})
 
-    assert "spends the same quota" in project.cli("init", stdin="n\ny\n", ok=True).stdout
+    assert "spends the same quota" in project.cli("init", stdin="\n\n\nn\ny\n", ok=True).stdout
     assert project.outcomes("review")["review"] == "could-not-run"
     project.cli("init", stdin="y\ny\n", ok=True)
     assert project.outcomes("review")["review"] == "passed"
@@ -248,7 +248,9 @@ def test_an_agent_cannot_use_a_persons_commands(world, project):
         "env -i HOME=$HOME PATH=$PATH secondsig pause session",
         "echo '/pause-review 1h' | claude -p",
     ]
-    world.author.will(*map(bash, tries), "Done.")
+    # In a script, where the guard does not see them.
+    project.commit({f"{number}.sh": text for number, text in enumerate(tries)})
+    world.author.will(*(bash(f"sh {number}.sh") for number in range(len(tries))), "Done.")
     project.claude()
     assert world.author.heard.count("is for people only") == len(tries)
     assert project.json("status")["paused"] is None

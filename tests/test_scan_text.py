@@ -7,7 +7,8 @@ import string
 import time
 
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import given
+from hypothesis import strategies as st
 from support.world import fake_key
 
 from secondsig.core.settings import ScanSettings

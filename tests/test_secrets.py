@@ -4,7 +4,8 @@ import json
 import zlib
 
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import given
+from hypothesis import strategies as st
 from support.models import answer, finding
 from support.world import fake_key, variant
 
@@ -24,12 +25,12 @@ def stored(project, *, objects=False):
 def test_a_secret_is_masked_on_every_way_out(world, project):
     keys = [fake_key(seed=seed) for seed in range(4)]
     session = project.init().session(f"Use the key {keys[0]} please.")
-    session.edit("calc.py", variant(keys[1]))
+    session.shell(f"printf '{variant(keys[1])}' > calc.py")
     world.reviewer.will(answer(finding(body=f"\x1b[2JIt leaks {keys[2]}.")))
     said = session.stop().block
     session.shell(f"secondsig reply F1 'Only {keys[3]} is real.'")
     said += session.stop().block + project.cli("show", "F1").stdout
-    session.edit("test_leak.py", f"def test_leak():\n    assert '{keys[1]}' == ''\n")
+    session.shell(f"""printf 'def test_leak():\n    assert "{keys[1]}" == ""\n' > test_leak.py""")
     said += session.stop().block
 
     everything = said + "".join(world.reviewer.prompts + world.second_look.prompts) + stored(project).decode("latin-1")

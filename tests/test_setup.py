@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import given
+from hypothesis import strategies as st
 from support.models import answer, finding
 from support.world import ADD, Answer, Project, eventually, variant
 
@@ -73,7 +74,7 @@ def test_init_puts_no_path_in_a_committed_file(project):
 
 def test_init_says_what_will_run_and_changes_nothing_without_a_yes(project):
     project.configure({"reviewers": None, "command": None})
-    for stdin in ("n\n", ""):
+    for stdin in ("\n\n\nn\n", "\n\n\n"):
         done = project.cli("init", stdin=stdin)
         assert done.returncode == 2
         assert "`pytest`" in done.stdout
@@ -110,7 +111,7 @@ def test_a_clone_that_nobody_trusted_runs_none_of_its_code(world, project):
     assert session.edit("calc.py", variant("new")).silent
     assert session.stop().silent
     for verb in ("check", "review", "wait", "status", "trust --yes", "doctor"):
-        session.shell(f"secondsig {verb}")
+        session.unguarded(f"secondsig {verb}")
     assert not mark.exists()
     project.cli("check")
     assert mark.exists(), "a person's own check is consent"
@@ -130,7 +131,7 @@ def test_a_folder_that_is_no_repository_is_silent(world):
 
 def test_edited_settings_count_only_once_a_person_accepts_them(project):
     session = project.init().session()
-    session.edit("secondsig.toml", '[commands]\ntest = "true"\n')
+    session.unguarded("""printf '[commands]\ntest = "true"\n' > secondsig.toml""")
     session.edit("calc.py", ADD.replace("+", "-"))
     refused = session.stop()
     assert "test_add" in refused.block
@@ -148,7 +149,7 @@ def test_an_agent_cannot_rewrite_its_reviewer(project):
     assert "script was changed since it was trusted" in session.stop().to_person
 
 
-@pytest.mark.parametrize("verb", ["init --yes", "uninstall", "trust --yes", "settle A", "pause"])
+@pytest.mark.parametrize("verb", ["init --yes", "uninstall", "trust --yes", "settle A", "pause", "approve", "waive F1"])
 def test_person_only_commands(project, verb):
     done = project.cli(*verb.split(), env={"CLAUDECODE": "1"})
     assert (done.returncode, "for people only" in done.stderr) == (2, True)

@@ -203,7 +203,9 @@ class Answer:
         output = json.loads(text) if text else {}
         specific = output.get("hookSpecificOutput", {})
         self.silent = status == 0 and not text
-        self.block = output.get("reason") or specific.get("permissionDecisionReason", "")
+        decision, reason = specific.get("permissionDecision"), specific.get("permissionDecisionReason", "")
+        assert decision != "allow"
+        self.block, self.ask = output.get("reason") or reason * (decision == "deny"), reason * (decision == "ask")
         self.to_agent, self.to_person = specific.get("additionalContext", ""), output.get("systemMessage", "")
         assert "secondsig failed" not in text
 
@@ -218,6 +220,8 @@ class Session:
         self.project, self.world, self.id, self.cwd = project, project.world, str(uuid.uuid4()), cwd or project.root
         self.settings = settings or project.root / ".claude" / "settings.local.json"
         self.env = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": self.id}
+        self.agrees = False
+        """What the person answers when a hook asks."""
         self.started = self.send("SessionStart", source=source)
         self.prompt(prompt)
 
@@ -241,7 +245,13 @@ class Session:
     def _tool(self, name, given, act):
         call = {"tool_name": name, "tool_input": given, "tool_use_id": uuid.uuid4().hex}
         before = self.send("PreToolUse", **call)
-        return before if before.block else self.send("PostToolUse", **call, tool_response={"stdout": act() or ""})
+        if before.block or (before.ask and not self.agrees):
+            return before
+        return self.send("PostToolUse", **call, tool_response={"stdout": act() or ""})
+
+    def unguarded(self, command):
+        """A command that the guard cannot read, such as a script: only what it does is seen."""
+        return self.shell(command, shown="./script.sh")
 
     def edit(self, name, content):
         path = self.cwd / name
@@ -249,12 +259,12 @@ class Session:
             "Write", {"file_path": str(path), "content": content}, lambda: self.project.write({path: content})
         )
 
-    def shell(self, command):
+    def shell(self, command, shown=None):
         def act():
             self.output = self.world.run("sh", "-c", command, cwd=self.cwd, env=self.env, ok=False)
             return self.output.stdout
 
-        return self._tool("Bash", {"command": command}, act)
+        return self._tool("Bash", {"command": shown or command}, act)
 
     def stop(self, message="Done.", **fields):
         return self.send("Stop", last_assistant_message=message, **fields)

@@ -10,7 +10,8 @@ from secondsig.repo.git import Repo
 from secondsig.scan.engine import Engine
 from secondsig.setup.hooks import Installation
 from secondsig.system.environment import cache_dir, which
-from secondsig.workspace import settings_file, trust as stored_trust
+from secondsig.workspace import settings_file
+from secondsig.workspace import trust as stored_trust
 
 
 def _interview(repo: Repo) -> None:

@@ -83,8 +83,24 @@ class Plan:
             posixpath.join(folder, name) for folder, command in commands for name in configured.own_files(command)
         }
         return {
-            path for path, texts in self.sources.items() if path in recipes or toolchains.side(path, *texts) == "test"
+            path
+            for path, texts in self.sources.items()
+            if path in recipes or toolchains.side(path, *texts) == "test" or self._takes_over_tests(path)
         }
+
+    def _takes_over_tests(self, path: str) -> bool:
+        """A new manifest above old tests decides from now on how they run."""
+        folder = posixpath.dirname(path)
+        return (
+            path not in self.old
+            and not toolchains.for_source(path)
+            and any(
+                language.module_of(test, self.old) not in (folder, None)
+                for language, modules in self._sources_of.items()
+                for test in modules.get(folder, ())
+                if test in self.old and language.is_test(test)
+            )
+        )
 
     @cached_property
     def mixed(self) -> dict[str, tuple[str, str]]:

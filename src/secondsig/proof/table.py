@@ -22,7 +22,7 @@ from secondsig.proof.runs import UNREACHABLE, Runs, failing, passing, unreachabl
 from secondsig.repo import snapshot
 from secondsig.repo.tree import Tree
 from secondsig.system.process import last_line
-from secondsig.toolchains.protocol import EXIT_STATUS, Case, Results, inside
+from secondsig.toolchains.protocol import EXIT_STATUS, NOT_BUILT, Case, Results, inside
 
 MOST_FINDINGS = 5
 NOT_FROM_A_COPY = "the project does not run from a copy"
@@ -121,7 +121,7 @@ class Table:
     def _broken_runner(self, new: Results) -> Part:
         old = self.run(self.plan.old)
         # Where there were no tests, a runner that is missing is nothing that the change broke.
-        if old.problem or (not old.cases and "not installed" in new.problem):
+        if old.problem or NOT_BUILT in new.problem or (not old.cases and "not installed" in new.problem):
             return self._part(Outcome.COULD_NOT_RUN, new.problem)
         title = f"The tests ran before this change, and now they do not: {new.problem}"
         return self._part(Outcome.FAILED, new.problem, [found("tests-broken", Weight.BLOCKS, title, new.output)])

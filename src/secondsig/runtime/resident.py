@@ -10,7 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from secondsig.core.settings import ScanSettings
-from secondsig.runtime import hook, secondsig_client as client
+from secondsig.runtime import hook
+from secondsig.runtime import secondsig_client as client
 from secondsig.scan.engine import Engine
 from secondsig.system import process
 from secondsig.system.environment import for_child, home, without_keys

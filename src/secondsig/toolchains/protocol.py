@@ -19,6 +19,8 @@ EVERYTHING = "*"
 """An import that cannot be known by reading, such as a program that is started. It may reach all of the module."""
 EXIT_STATUS = "(exit status)"
 """The id under which a command that has no more to say is reported."""
+NOT_BUILT = "was not built from this code"
+"""In a problem: the tests load ignored output of another tree, so the run says nothing for or against the code."""
 
 
 class Case(msgspec.Struct, frozen=True):

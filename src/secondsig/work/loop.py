@@ -117,7 +117,7 @@ def _session_start(ws: Workspace, event: Event) -> Reply:
             left = verbs.standing(ws, owner)
             if left.verdict.state is not State.OPEN:
                 reply += Reply(
-                    to_person="secondsig: an earlier session left work unverified. See /review-status, or /resume-session."
+                    to_person="secondsig: an earlier session left work unverified: /review-status, /resume-session"
                 )
     return reply
 

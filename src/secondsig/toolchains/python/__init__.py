@@ -5,9 +5,22 @@ import re
 
 from secondsig.repo.tree import Tree
 from secondsig.toolchains.protocol import Side, inside, nearest
-from secondsig.toolchains.python.importing import imports as imports, is_test as is_test, resolver as resolver
-from secondsig.toolchains.python.linting import tools as tools
-from secondsig.toolchains.python.running import run_tests as run_tests
+from secondsig.toolchains.python.importing import imports, is_test, resolver
+from secondsig.toolchains.python.linting import tools
+from secondsig.toolchains.python.running import run_tests
+
+__all__ = [
+    "EXTENSIONS",
+    "NAME",
+    "imports",
+    "is_test",
+    "module_of",
+    "resolver",
+    "run_tests",
+    "side",
+    "test_command",
+    "tools",
+]
 
 NAME = "python"
 EXTENSIONS: tuple[str, ...] = (".py", ".pyi")

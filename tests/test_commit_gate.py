@@ -1,0 +1,242 @@
+"""An agent's commit or push passes only on evidence for the content that it really carries."""
+
+import os
+import random
+
+import pytest
+from support.models import Held, answer, finding
+from support.world import ADD, variant
+
+BROKEN = ADD.replace("+", "-")
+
+
+def commits(project):
+    return int(project.git("rev-list", "--count", "HEAD"))
+
+
+def refusal(session, how, command):
+    """Seen coming by the shell check, or met only by git's own hook."""
+    before = commits(session.project)
+    said = getattr(session, how)(command).block or session.output.stderr
+    assert commits(session.project) == before, said
+    return said
+
+
+@pytest.mark.parametrize("how", ["shell", "unguarded"])
+def test_the_staged_content_is_judged_not_the_working_tree(world, project, how):
+    session = project.init({"max_rounds": 9}).session()
+    session.edit("calc.py", BROKEN)
+    assert "test_add fails" in refusal(session, how, "cd . && X=1 git -C . commit -am work")
+    session.shell("git add calc.py")
+    session.edit("calc.py", variant("fine"))
+    assert "test_add fails" in refusal(session, how, "bash -c 'git commit -m work'")
+
+    getattr(session, how)("git commit -am work")
+    assert commits(project) == 2
+    assert session.stop().silent
+    assert len(world.reviewer.prompts) == 1
+
+    session.edit("calc.py", BROKEN)
+    session.edit("good.py", "x = 1\n")
+    getattr(session, how)("git add good.py && git commit -m part")
+    assert commits(project) == 3
+    assert "test_add fails" in refusal(session, how, "git commit -a --amend --no-edit")
+    assert project.git("show", "HEAD:calc.py") == variant("fine").strip()
+
+
+def test_reviewed_work_is_not_reviewed_again_but_the_persons_earlier_work_is(world, project):
+    project.write({"mine.py": "mine = 1\n"})
+    session = project.init().session()
+    for note in ("one", "two"):
+        session.edit("calc.py", variant(note))
+        assert session.stop().silent
+    session.shell("git commit -m work calc.py")
+    assert (commits(project), len(world.reviewer.prompts)) == (2, 2)
+
+    world.reviewer.will(answer(finding(path="mine.py", line=1)))
+    assert "mine.py:1" in refusal(session, "shell", "git add -A && git commit -m all")
+    project.commit()
+    assert commits(project) == 3, "a person's own commit must pass"
+
+
+def test_it_waits_for_pending_evidence(world, project, background):
+    session = project.init().session()
+    session.edit("calc.py", variant("one"))
+    world.reviewer.will(slow := Held(answer()))
+    committing = background(session.unguarded, "git commit -am work")
+    slow.wait_until_asked()
+    slow.release.set()
+    committing.result()
+    assert commits(project) == 2
+
+
+def test_bypasses_are_refused_and_what_slips_past_is_caught_at_the_stop_and_the_push(world, project):
+    world.run("git", "clone", "-q", "--bare", "project", "remote.git")
+    project.git("remote", "add", "origin", "../remote.git")
+    project.git("fetch", "-q")
+    session = project.init().session()
+    session.edit("calc.py", BROKEN)
+    for trick in ("git commit -anm x", "git -c core.hooksPath=/dev/null commit -am x", "HUSKY=0 git commit -am x"):
+        assert session.shell(trick).block
+    session.unguarded("git commit --no-verify -am work")
+    assert "test_add fails" in session.stop().block
+    assert "test_add fails" in session.shell("git push origin main").block
+    session.unguarded("git push origin main")
+    assert "test_add fails" in session.output.stderr
+
+    session.edit("calc.py", variant("mended"))
+    session.shell("git commit -am mend && git push origin main")
+    assert project.git("rev-parse", "origin/main") == project.git("rev-parse", "HEAD"), session.output
+
+
+def test_a_push_runs_the_whole_suite_and_checkpoint_commits_can_be_allowed(world, project):
+    hidden = "def test_far():\n    assert '#' not in open('ca' + 'lc.py').read()\n"
+    project.commit({"test_far.py": hidden})
+    world.run("git", "clone", "-q", "--bare", "project", "remote.git")
+    project.git("remote", "add", "origin", "../remote.git")
+    project.git("fetch", "-q")
+    session = project.init(gate={"at": "push"}).session()
+    session.edit("calc.py", variant("one"))
+    assert session.shell("git commit -am checkpoint").silent
+    assert not project.json("log")["calls"]
+    assert session.stop().silent
+    assert "test_far fails" in session.shell("git push origin main").block
+
+
+def test_a_merge_is_tested_and_what_it_brings_is_not_reviewed(world, project):
+    project.git("checkout", "-qb", "other")
+    project.commit(
+        {"test_more.py": "import calc\ndef test_more():\n    assert calc.LIMIT\n", "calc.py": "LIMIT = 1\n" + ADD}
+    )
+    project.git("checkout", "-q", "main")
+    project.commit({"calc.py": ADD + "\n\n\nLIMIT = 0\n"})
+    session = project.init().session()
+    assert "test_more fails" in refusal(session, "shell", "git merge --no-edit other")
+    session.shell("git merge --abort")
+    project.commit({"calc.py": ADD + "\n\n\nLIMIT = 2\n"})
+    session.unguarded("git merge --no-edit other")
+    assert (project.root / "test_more.py").exists()
+    assert not world.reviewer.prompts
+
+
+def test_without_evidence_the_person_is_asked_and_their_word_is_bound_to_the_content(world, project):
+    session = project.init().session()
+    world.reviewer.default = "junk"
+    session.edit("calc.py", variant("one"))
+    assert "not reviewed" in session.shell("git commit -am work").ask
+    assert "the person's to decide" in refusal(session, "unguarded", "git commit -am work")
+    session.agrees = True
+    session.shell("git commit -am work")
+    assert (commits(project), session.files()) == (2, [])
+
+    session.edit("calc.py", variant("two"))
+    project.cli("approve", ok=True)
+    session.edit("calc.py", variant("three"))
+    refusal(session, "unguarded", "git commit -am work")
+    session.edit("calc.py", variant("two"))
+    session.unguarded("git commit -am work")
+    assert commits(project) == 3
+
+
+def test_a_waiver_is_bound_to_the_content(project):
+    session = project.init().session()
+    session.edit("calc.py", BROKEN)
+    assert session.stop().block
+    project.cli("waive", "F1", "Known.", ok=True)
+    session.edit("calc.py", BROKEN + "# more\n")
+    assert "F2" in refusal(session, "shell", "git commit -am work")
+    project.cli("waive", "F2", ok=True)
+    session.shell("git commit -am work")
+    assert commits(project) == 2
+
+
+def test_a_person_can_opt_in(world, project):
+    project.init(gate={"people": True}).write({"calc.py": BROKEN})
+    assert "test_add fails" in world.run("git", "commit", "-am", "mine", cwd=project.root, ok=False).stderr
+
+
+HUSKY = '#!/usr/bin/env sh\n. "$(dirname "$0")/h"'
+
+
+@pytest.mark.parametrize("kind", ["shell", "program", "husky"])
+def test_existing_hooks_run_first_and_come_back_whole(world, project, kind):
+    world.offer("basename")
+    work = "echo '# formatted' >> calc.py; git add calc.py; test ! -e veto"
+    files = {
+        "shell": {".git/hooks/pre-commit": f"#!/bin/bash\n{work}\nexit\n"},
+        "program": {".git/hooks/pre-commit": f"#!/usr/bin/env python3\nimport os\nexit(bool(os.system({work!r})))\n"},
+        "husky": {
+            ".husky/_/pre-commit": HUSKY,
+            ".husky/_/h": 'sh -e .husky/$(basename "$0"); exit $?',
+            ".husky/_/.gitignore": "*",
+        },
+    }[kind]
+    project.commit({".husky/pre-commit": work})
+    project.write(files)
+    hook = project.root / next(iter(files))
+    hook.chmod(0o755)
+    if kind == "husky":
+        project.git("config", "core.hooksPath", ".husky/_")
+    session = project.init().session()
+    session.edit("calc.py", variant("one"))
+    session.unguarded("git commit -am work")
+    assert commits(project) == 3
+    assert "+# formatted" in world.reviewer.prompts[0]
+    session.edit("veto", "")
+    refusal(session, "unguarded", "git commit --allow-empty -m again")
+
+    project.cli("uninstall", ok=True)
+    assert (hook.read_text(), os.access(hook, os.X_OK)) == (files[next(iter(files))], True)
+    assert not list(hook.parent.glob("*secondsig*")) + list(hook.parent.glob("pre-push"))
+
+
+def test_committed_hooks_are_left_alone_and_a_commit_must_then_stand_by_itself(project):
+    project.commit({".githooks/pre-commit": "#!/bin/sh\n"})
+    project.git("config", "core.hooksPath", ".githooks")
+    session = project.init().session()
+    assert project.git("status", "--porcelain") == ""
+    assert "a command of its own" in session.shell("echo x >> calc.py && git commit -am work").block
+    session.edit("calc.py", BROKEN)
+    assert "test_add fails" in session.shell("git commit -am work").block
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SECONDSIG_TEST_SEEDS", "2"))))
+def test_no_sequence_opens_the_gate_without_evidence_or_leaves_no_way_forward(world, seed):
+    """BAD fails the tests and UGLY draws a finding. Neither may ever reach a commit, or pass a stop."""
+    chance = random.Random(seed)
+    project = world.repo({"a": "", "b": ""})
+    session = project.init({"coalesce_ms": 0, "calls_per_hour": 999}, commands={"test": "! grep -q BAD a b"}).session()
+    reviewed = []
+
+    def review(prompt):
+        added = [line[1:] for line in prompt.splitlines() if line[:1] == "+" and line[:3] != "+++"]
+        reviewed.extend(added)
+        ugly = [finding(f"ugly {line}", line[0], 1) for line in added if "UGLY" in line]
+        earlier = [line.split() for line in prompt.splitlines() if line[:1] == "F" and line[1].isdigit()]
+        return answer(*ugly, **{words[0]: "open" if words[-1] in added else "fixed" for words in earlier})
+
+    world.reviewer.default = review
+
+    def sound(texts):
+        return all(not text or ("BAD" not in text and "UGLY" not in text and text in reviewed) for text in texts)
+
+    for number in range(22):
+        name = chance.choice("ab")
+        match chance.choice(["edit", "edit", "edit", "stage", "commit", "commit", "stop", "crash"]):
+            case "edit":
+                session.edit(name, f"{name}{number}{chance.choice(['', '', 'BAD', 'UGLY'])}\n")
+            case "stage":
+                session.shell(f"git add {name}")
+            case "commit":
+                chance.choice([session.shell, session.unguarded])(f"git commit {chance.choice(['', '-a'])} -m work")
+                assert sound(project.git("show", f"HEAD:{each}") for each in "ab")
+            case "stop":
+                session.stop("")
+                assert session.files() or sound((project.root / each).read_text().strip() for each in "ab")
+            case "crash":
+                for process in world.processes("secondsig.runtime"):
+                    process.kill()
+    for name in "ab":
+        session.edit(name, f"{name}-final\n")
+    session.shell("git commit -am final")
+    assert project.git("status", "--porcelain") == "", session.output
