@@ -92,6 +92,12 @@ class ScanSettings(Section, frozen=True):
     offensive_model: bool = False
 
 
+class WorktreeSettings(Section, frozen=True):
+    base: str | None = None
+    copy: tuple[str, ...] = ()
+    enforce: bool | None = None
+
+
 class Settings(Section, frozen=True):
     exclude: tuple[str, ...] = ()
     max_file_mb: Seconds = 5
@@ -101,6 +107,7 @@ class Settings(Section, frozen=True):
     review: ReviewSettings = ReviewSettings()
     guard: GuardSettings = GuardSettings()
     scan: ScanSettings = ScanSettings()
+    worktree: WorktreeSettings = WorktreeSettings()
 
     @property
     def module_tables(self) -> dict[str, ModuleSettings]:

@@ -1,0 +1,60 @@
+from collections.abc import Sequence
+from typing import get_args
+
+import click
+
+from secondsig.cli import common
+from secondsig.work import worktrees
+
+
+@click.group("worktree")
+def command() -> None:
+    """Give each task a linked worktree and a branch of its own."""
+
+
+@command.command()
+@click.argument("task")
+def start(task: str) -> None:
+    """Make the task's worktree, and print its path."""
+    common.say(str(worktrees.start(common.caller(runs=True).ws, task)))
+
+
+@command.command("list")
+@common.as_json
+def list_(as_json: bool) -> None:
+    """Show the tasks' worktrees."""
+    found = sorted(worktrees.started(common.caller().ws).items())
+    text = "\n".join(f"{task}  (from {each.target})  {each.root}" for task, each in found) or "No task has a worktree."
+    rows = [{"task": task, "target": each.target, "path": each.root} for task, each in found]
+    common.finish(text, {"worktrees": rows}, as_json)
+
+
+@command.command()
+@click.argument("task")
+@click.option(
+    "--how",
+    type=click.Choice(get_args(worktrees.How)),
+    default="merge",
+    show_default=True,
+    help="Merge the branch, push it and open a pull request, or do neither.",
+)
+@click.option(
+    "--cleanup",
+    type=click.Choice(get_args(worktrees.Cleanup)),
+    default="worktree",
+    show_default=True,
+    help="Remove the worktree, the branch as well, or neither.",
+)
+@click.option("--discard", is_flag=True, help="List the work that would be lost, and ask. For people only.")
+@click.option("--yes", "-y", is_flag=True, help="With --discard: list it, and do not ask.")
+def end(task: str, how: worktrees.How, cleanup: worktrees.Cleanup, discard: bool, yes: bool) -> None:
+    """Merge the task's branch or open a pull request, then clean up."""
+    if discard:
+        common.people_only("worktree end --discard")
+
+    def agrees(lost: Sequence[str]) -> bool:
+        common.say("\n  ".join(["This will be lost:", *lost]))
+        return yes or click.confirm("Discard it?")
+
+    ws, agent = common.caller(runs=True)
+    common.say(worktrees.end(ws, task, how, cleanup, not agent, agrees if discard else None))

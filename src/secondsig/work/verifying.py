@@ -1,0 +1,157 @@
+"""`verify`: the proof of a range of commits, owing nothing to the ledger, the working tree or the change itself."""
+
+import json
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from secondsig.core.change import Files
+from secondsig.core.errors import SetupError
+from secondsig.core.evidence import Evidence, Outcome
+from secondsig.core.finding import Finding
+from secondsig.core.settings import Settings
+from secondsig.proof.part import counted
+from secondsig.repo import objects, snapshot
+from secondsig.repo.git import Repo
+from secondsig.repo.tree import Tree
+from secondsig.scan import changes, lists
+from secondsig.scan.engine import Engine
+from secondsig.system import sandbox
+from secondsig.system.environment import Env, cache_dir
+from secondsig.system.files import private_dir
+from secondsig.views.summary import Verification
+from secondsig.work import checking, records_ref
+from secondsig.work.worktrees import default_branch
+from secondsig.workspace import Workspace, settings_file
+from secondsig.workspace.trust import Trust
+
+RULE_FILES = (settings_file.NAME, *lists.NAMES)
+SHALLOW = (
+    "this clone is shallow, so the base cannot be found. Run `git fetch --unshallow`, "
+    "or clone in full: `fetch-depth: 0` for actions/checkout, `GIT_DEPTH: 0` on GitLab."
+)
+
+
+class Range(NamedTuple):
+    rules: str
+    """Whose settings count. It is not the merge base, which a branch could choose by starting from an old commit."""
+    base: str
+    tip: str
+
+
+def _github_event(env: Env, *keys: str) -> str:
+    with suppress(KeyError, TypeError, OSError, ValueError):
+        value = json.loads(Path(env["GITHUB_EVENT_PATH"]).read_bytes())
+        for key in keys:
+            value = value[key]
+        return str(value or "")
+    return ""
+
+
+def _default_base(repo: Repo) -> str:
+    env = repo.env
+    if queued := _github_event(env, "merge_group", "base_sha"):
+        return queued
+    requested = env.get("GITHUB_BASE_REF") or env.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
+    default = env.get("CI_DEFAULT_BRANCH") or _github_event(env, "repository", "default_branch")
+    branch = requested or default or default_branch(repo)
+    # On another branch, one push could loosen the settings for the next.
+    before = env.get("CI_COMMIT_BEFORE_SHA") or _github_event(env, "before")
+    if not requested and before.strip("0") and branch in (env.get("GITHUB_REF_NAME"), env.get("CI_COMMIT_BRANCH")):
+        return before
+    known = (f"refs/remotes/origin/{branch}", f"refs/heads/{branch}", env.get("CI_MERGE_REQUEST_DIFF_BASE_SHA"))
+    return next((name for name in known if name and repo.resolve(name)), known[0])
+
+
+def find_range(repo: Repo, text: str | None) -> Range:
+    if repo.line("rev-parse", "--is-shallow-repository") == "true":
+        raise SetupError(SHALLOW)
+    text = text or _default_base(repo)
+    left, dots, right = text.partition("..." if "..." in text else "..")
+
+    def commit(name: str) -> str:
+        if found := repo.resolve(f"{name or 'HEAD'}^{{commit}}"):
+            return found
+        raise SetupError(f"git knows no commit {name or 'HEAD'}. Fetch it, or name a range: `secondsig verify A...B`.")
+
+    rules, tip = commit(left), commit(right)
+    base = rules if dots == ".." else repo.line("merge-base", rules, tip, check=False)
+    if not base:
+        raise SetupError(f"{left} and {right or 'HEAD'} share no history. Compare them directly with `A..B`.")
+    return Range(rules, base, tip)
+
+
+class _AtCommit(Repo):
+    """The checkout with its dependencies, as if it were clean at `commit`, and with an empty ledger in `store`."""
+
+    def __init__(self, checkout: Repo, commit: str, store: Path) -> None:
+        super().__init__(checkout.root, checkout.git_dir, checkout.env)
+        self.store = store
+        # All that a snapshot asks about the working tree.
+        self._answers: dict[tuple[str, ...], bytes] = {
+            ("status", "--porcelain=v2"): f"# branch.oid {commit}\0".encode(),
+            ("ls-files", "-v"): b"",
+        }
+
+    def git(self, *args: str, stdin: bytes = b"", check: bool = True, env: Env | None = None) -> bytes:
+        answer = self._answers.get(args[:2])
+        return super().git(*args, stdin=stdin, check=check, env=env) if answer is None else answer
+
+
+class _EngineAtBase(Engine):
+    """Reads the lists in `folder`, and nothing that a person once said about the remotes."""
+
+    def __init__(self, repo: Repo, settings: Settings, folder: Path) -> None:
+        super().__init__(repo, {**repo.env, "XDG_STATE_HOME": str(folder)}, settings.scan)
+        base = Repo(folder, folder, repo.env)
+        self._blocked = lists.entries(base, lists.PRIVATE_BLOCKED)
+        self._allowed = lists.entries(base, lists.PRIVATE_ALLOWED)
+
+
+def _trust_of_base(repo: Repo, commit: str, folder: Path) -> Trust:
+    try:
+        settings = settings_file.load(folder, {"XDG_CONFIG_HOME": str(folder)})
+    except SetupError as error:
+        raise SetupError(str(error).replace(f"{folder}/", f"{commit[:8]}:")) from None
+    return Trust(
+        settings=settings, reviewers=(), sandbox=sandbox.find_sandbox(repo.env) if settings.tests.sandbox else None
+    )
+
+
+def _scan(engine: Engine, repo: Repo, files: Files) -> tuple[Evidence, list[Finding]]:
+    found = [replace(each, id=f"S{number}") for number, each in enumerate(changes.files(engine, repo, files), 1)]
+    outcome = Outcome.FAILED if any(each.holds for each in found) else Outcome.PASSED
+    detail = f"{counted(len(found), 'finding')} in the added lines"
+    return Evidence("scan", outcome, detail, tuple(each.id for each in found)), found
+
+
+def verify(checkout: Repo, span: Range, *, strict: bool, accepted: Trust | None = None) -> Verification:
+    """`accepted` takes the place of the base's settings: an agent can commit any base that it likes."""
+    # Not in the temp folder, which the tests may write.
+    with tempfile.TemporaryDirectory(prefix="verify-", dir=private_dir(cache_dir(checkout.env))) as temp:
+        repo, folder = _AtCommit(checkout, span.tip, Path(temp, "store")), private_dir(Path(temp, "rules"))
+        for name, text in Tree(repo, span.rules).texts(RULE_FILES).items():
+            (folder / name).write_bytes(text.encode())
+        ws = Workspace(repo, accepted or _trust_of_base(repo, span.rules, folder))
+        in_place = ws.settings.tests.in_place
+        if in_place and objects.differences(checkout, span.tip, snapshot.take(checkout, ws.settings).tree):
+            raise SetupError(f"with tests.in_place, the working tree must be clean and at {span.tip[:8]}.")
+        standing = checking.check(ws, span.base, review=False, whole=True)
+        verdict, files = standing.verdict, standing.change.files
+        scan, found = _scan(_EngineAtBase(repo, ws.settings, folder), repo, files)
+        findings = [*verdict.findings, *found]
+        recorded = [
+            replace(each, source=ws.masker.clean(each.source)[:100], text=ws.masker.clean(each.text)[:500])
+            for each in records_ref.matching(repo, files, Tree(repo, span.tip).files, findings)
+        ]
+    notes = [
+        f"This change edits {name}. The edit was not in force for this run." for name in RULE_FILES if name in files
+    ]
+    notes += ["Run by an agent, so with the settings last accepted and not the base's."] * bool(accepted)
+    notes += ["The range changes nothing."] * (not files)
+    unverified = [*verdict.missing, *(item.kind for item in verdict.unverified)]
+    evidence = [*verdict.evidence, scan]
+    return Verification(span.base, span.tip, sorted(files), evidence, findings, unverified, recorded, notes, strict)
