@@ -41,7 +41,7 @@ def repo_of(project, **env):
 
 def test_a_change_cannot_loosen_its_own_gate(world):
     loosened = {"secondsig.toml": '[commands]\ntest = "true"\n', ".private-info-blocklist": None}
-    added = {"notes.txt": f"Bluebird\n{fake_key()}\n", ".private-info-allowlist": "Bluebird\n"}
+    added = {"notes.txt": f"About Bluebird\n{fake_key()}\n", ".private-info-allowlist": "Bluebird\n"}
     base = {"secondsig.toml": f'{QUICK}[scan]\nvisibility = "public"\n', ".private-info-blocklist": "Bluebird\n"}
     project = branch(world, base, {"calc.py": BROKEN, **loosened, **added})
     # Neither the user's file nor a repair that is not committed counts.
