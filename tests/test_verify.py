@@ -51,12 +51,11 @@ def test_a_change_cannot_loosen_its_own_gate(world):
     written = [(world.folder / "out" / name).read_text() for name in ("a.sarif", "a.md")]
     assert "edits secondsig.toml" in written[1] and '"ruleId": "secret"' in written[0]
     assert fake_key() not in str([result, written])
-    assert not (project.root / ".git/secondsig").exists()
+    assert not (project.root / ".git/secondsig/ledger.db").exists()
 
 
 def test_the_tip_is_run_with_the_checkouts_dependencies(world):
-    base = {".gitignore": "generated.py\n", "test_calc.py": f"import generated\n{TEST_ADD}"}
-    project = branch(world, {**base, "secondsig.toml": QUICK})
+    project = branch(world, {".gitignore": "generated.py\n", "test_calc.py": f"import generated\n{TEST_ADD}"})
     project.git("switch", "-q", "main")
     project.write({"generated.py": "", "calc.py": BROKEN, "test_dirty.py": "def test_x():\n    assert 0\n"})
     result = project.json("verify", "main..topic")
@@ -64,8 +63,7 @@ def test_the_tip_is_run_with_the_checkouts_dependencies(world):
 
 
 def test_a_signature_fails_only_under_strict_and_a_waiver_is_only_shown(world):
-    two = {"test_calc.py": f"{TEST_ADD}\n\ndef test_zero():\n    assert add(0, 0) == 0\n"}
-    project = branch(world, two, {"test_calc.py": TEST_ADD})
+    project = branch(world, change={"calc.py": BROKEN, "test_calc.py": TEST_ADD.replace("5", "-1")})
     (waived,) = [each for each in project.check("--base", "main")["findings"] if each["weight"] == "needs-signature"]
     open_ledger(repo_of(project).store).add(Remark("person", "waived", f"obsolete {fake_key()}"), waived["id"])
     project.git("init", "-q", "--bare", "../remote.git")

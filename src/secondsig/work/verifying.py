@@ -148,7 +148,7 @@ def verify(checkout: Repo, span: Range, *, strict: bool, accepted: Trust | None 
             for each in records_ref.matching(repo, files, Tree(repo, span.tip).files, findings)
         ]
     notes = [
-        f"This change edits {name}. The edit was not in force for this run." for name in RULE_FILES if name in files
+        f"This change edits {name}, which is never read from the change itself." for name in RULE_FILES if name in files
     ]
     notes += ["Run by an agent, so with the settings last accepted and not the base's."] * bool(accepted)
     notes += ["The range changes nothing."] * (not files)
