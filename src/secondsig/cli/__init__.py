@@ -15,6 +15,7 @@ VERBS = (
     *("reply", "stuck", "restore", "settle", "pause"),
     "scan",
     *("verify", "worktree"),
+    "explain",
 )
 
 
