@@ -15,6 +15,7 @@ VERBS = (
     *("reply", "stuck", "restore", "settle", "pause"),
     *("next", "task", "approve", "waive"),
     "scan",
+    *("verify", "worktree"),
     "explain",
 )
 

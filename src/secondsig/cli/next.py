@@ -1,7 +1,7 @@
 import click
 
 from secondsig.cli import common
-from secondsig.work import guidance
+from secondsig.work import guidance, tasks
 
 
 @click.command("next")
@@ -12,10 +12,12 @@ from secondsig.work import guidance
 def command(listing: bool, reason: str | None, step: str | None, as_json: bool) -> None:
     """Print the workflow's next step."""
     caller = common.caller()
+    ws = tasks.where_active(caller.ws, None, caller.session)
     if reason is not None:
-        guidance.skip(caller.ws, caller.session, reason, step)
-    course, verdict = guidance.position(caller.ws, caller.session)
-    steps, text = guidance.all_steps(verdict), guidance.next_step(course, verdict)
+        guidance.skip(ws, caller.session, reason, step)
+    course, verdict = guidance.position(ws, caller.session)
+    steps = guidance.all_steps(verdict)
+    text = f"In {ws.repo.root}: " * (ws is not caller.ws) + guidance.next_step(course, verdict)
     data = {
         "workflow": course.name,
         "task": course.task and course.task.id,

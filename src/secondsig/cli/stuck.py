@@ -1,7 +1,7 @@
 import click
 
 from secondsig.cli import common
-from secondsig.work import verbs
+from secondsig.work import tasks, verbs
 
 
 @click.command("stuck", context_settings={"ignore_unknown_options": True})
@@ -9,4 +9,7 @@ from secondsig.work import verbs
 def command(why: tuple[str, ...]) -> None:
     """Hand unfinished work to the person, and say WHY."""
     text = " ".join(why)
-    common.carried(["stuck", text], lambda caller: verbs.stuck(caller.ws, caller.session, text))
+    common.carried(
+        ["stuck", text],
+        lambda caller: verbs.stuck(tasks.where_active(caller.ws, None, caller.session), caller.session, text),
+    )

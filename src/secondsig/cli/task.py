@@ -8,6 +8,7 @@ from secondsig.cli import common
 from secondsig.core.errors import SetupError
 from secondsig.core.gate import State
 from secondsig.ledger.records import Task
+from secondsig.repo import branches
 from secondsig.views import reports, task_pages
 from secondsig.work import finishing, guidance, jobs, tasks, verbs
 from secondsig.work.course import DOCS, Course
@@ -80,7 +81,9 @@ def show(task: str | None, views: tuple[str, ...], as_json: bool) -> None:
 def docs(why: tuple[str, ...]) -> None:
     """Say WHY the active task needs no change to the docs. The reviewer sees it."""
     caller = common.caller()
-    guidance.record_skip(Course(caller.ws, caller.session), DOCS, " ".join(why))
+    guidance.record_skip(
+        Course(tasks.where_active(caller.ws, None, caller.session), caller.session), DOCS, " ".join(why)
+    )
     common.say("Recorded for the reviewer.")
 
 
@@ -92,6 +95,7 @@ def docs(why: tuple[str, ...]) -> None:
 def done(task: str | None, land: Any, cleanup: Any, as_json: bool) -> None:
     """Finish the active task, if the gate is open for all of it, and print its report."""
     ws, agent = common.caller(runs=True)
+    ws = tasks.where_active(ws, task, agent or "")
     if task and tasks.named(ws, task).id != tasks.named(ws, None).id:
         raise SetupError(f"{task} is not the task that is active in this worktree.")
     deadline = time.monotonic() + jobs.SHELL_PATIENCE_S
@@ -106,7 +110,9 @@ def done(task: str | None, land: Any, cleanup: Any, as_json: bool) -> None:
 
         if (land or "keep", cleanup or "neither") == ("keep", "neither"):
             return "The branch and its worktree are kept."
-        return worktrees.end(ws, None, land or "keep", cleanup or "neither", by_person=agent is None)
+        return worktrees.end(
+            ws, branches.current(ws.repo), land or "keep", cleanup or "neither", by_person=agent is None
+        )
 
     report = finishing.finish(ws, subject, verdict, clean_up if land or cleanup else None)
     common.finish(report, {**reports.as_json([standing]), "report": report}, as_json)

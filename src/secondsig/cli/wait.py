@@ -6,7 +6,7 @@ from secondsig.cli import common
 from secondsig.core.gate import State
 from secondsig.core.workflow import Subject
 from secondsig.views import messages, reports
-from secondsig.work import guidance, identity, jobs, pauses, verbs
+from secondsig.work import guidance, identity, jobs, pauses, tasks, verbs
 from secondsig.work.course import Course
 from secondsig.workspace import trust
 
@@ -17,6 +17,7 @@ from secondsig.workspace import trust
 def command(timeout: float | None, as_json: bool) -> None:
     """Wait for the tests and the review of the agents' work."""
     ws, agent = caller = common.caller()
+    ws = tasks.where_active(ws, None, caller.session)
     default = jobs.SHELL_PATIENCE_S if agent else ws.settings.review.wait_s
     deadline = time.monotonic() + (default if timeout is None else timeout)
     job, allowed = jobs.current(ws, agent or ""), trust.load(ws.repo) is not None

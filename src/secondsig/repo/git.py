@@ -48,6 +48,8 @@ class Repo:
         pointer = git_dir / "commondir"
         self.common_dir = (git_dir / pointer.read_text().strip()).resolve() if pointer.exists() else git_dir
         self.store = self.common_dir / "secondsig"
+        self.pinned: str | None = None
+        """A commit that snapshots show in place of the working tree."""
 
     @property
     def main_root(self) -> Path:

@@ -37,7 +37,7 @@ def take(repo: Repo, settings: Settings, previous: Snapshot | None = None) -> Sn
 
 def _take(repo: Repo, settings: Settings, previous: Snapshot | None) -> Snapshot:
     taken = clock(repo.objects)
-    head, dirty = _status(repo)
+    head, dirty = (repo.pinned, {}) if repo.pinned else _status(repo)
     stamps = {path: stamp(repo.root / path) for path in dirty}
     signature = digest(head, dirty, stamps, settings.exclude, settings.max_file_mb)
     if previous and previous.signature == signature and all(s[0] < previous.taken for s in stamps.values() if s):

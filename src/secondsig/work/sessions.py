@@ -77,6 +77,7 @@ def resume(ws: Workspace, event: Event) -> str:
 
 def visit(ws: Workspace, session: str) -> None:
     """A shell call may change a worktree that it does not start in."""
+    claims.observe(ws)
     user = user_ledger(ws.env)
     for id_, visits in user.items(Visits, "").items():
         if session in (id_, visits.continues):

@@ -3,7 +3,7 @@
 from secondsig.core.errors import SetupError
 from secondsig.core.event import Event, Reply
 from secondsig.views import reports
-from secondsig.work import guidance, identity, mail, sessions, verbs
+from secondsig.work import guidance, identity, mail, sessions, tasks, verbs
 from secondsig.work.course import Course
 from secondsig.workspace import Workspace
 
@@ -24,6 +24,7 @@ def answer(ws: Workspace | None, event: Event) -> Reply:
 
 def _answer(ws: Workspace, event: Event, verb: str, argument: str) -> Reply:
     session = event.session
+    ws = tasks.where_active(ws, None, session) if verb != "pause" else ws
     if (
         verb in ("settle", "pause", "cancel", "approve", "waive")
         and event.host_pid

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -10,6 +11,7 @@ from secondsig.core.change import ABSENT, Change
 from secondsig.core.errors import SetupError
 from secondsig.ledger.records import Active, Task
 from secondsig.repo import branches, objects
+from secondsig.repo.git import enclosing
 from secondsig.repo.snapshot import Snapshot
 from secondsig.system import process
 from secondsig.system.environment import for_child, which
@@ -95,14 +97,34 @@ def start(ws: Workspace, task: Task, session: str, criteria: Sequence[str] = ())
     return task
 
 
-def move(source: Workspace, target: Workspace) -> None:
-    """The active task follows its work into a worktree."""
-    if active := source.ledger.get(Active, source.worktree):
-        moved = replace(active, base=claims.observe(target).tree, branch=branches.current(target.repo))
+def move(source: Workspace, target: Workspace, task: str, *, restart: bool) -> None:
+    """An active task follows its work into a worktree, where it starts afresh, or back out of one."""
+    active = source.ledger.get(Active, source.worktree)
+    if active and active.task == task and not target.ledger.get(Active, target.worktree):
+        base = claims.observe(target).tree if restart else active.base
         with source.ledger.transaction():
             source.ledger.drop(Active, source.worktree)
-            source.ledger.put(moved, target.worktree)
-            save(target, named(source, active.task), active.session)
+            source.ledger.put(replace(active, base=base, branch=branches.current(target.repo)), target.worktree)
+            save(target, named(source, task), active.session)
+
+
+def workspace_at(ws: Workspace, root: Path) -> Workspace:
+    return Workspace(next(enclosing(root, ws.env)), ws.trust)
+
+
+def where_active(ws: Workspace, typed: str | None, session: str) -> Workspace:
+    """The worktree of a task, or of a session's task. An agent's shell often starts in the main checkout."""
+    wanted = named(ws, typed).id if typed else None
+    if not (wanted or session) or (not wanted and ws.ledger.get(Active, ws.worktree)):
+        return ws
+    for worktree in ws.ledger.scopes(Active):
+        active = ws.ledger.get(Active, worktree)
+        if active and worktree != ws.worktree and (active.task == wanted if wanted else active.session == session):
+            pointers = (ws.repo.common_dir / "worktrees").glob("*/gitdir")
+            roots = [ws.repo.main_root, *((each.parent / each.read_text().strip()).parent for each in pointers)]
+            places = (workspace_at(ws, root) for root in roots if (root / ".git").exists())
+            return next((each for each in places if each.worktree == worktree), ws)
+    return ws
 
 
 def close(ws: Workspace, task: Task, session: str) -> Task:
