@@ -101,7 +101,7 @@ def test_full_on_the_real_claude(world):
     shown = project.claude("Add double.", "--add-dir", str(world.folder))
 
     assert "test_double.py cannot be edited yet" in world.author.heard
-    assert "Step 11 of 12: docs" in world.author.heard
+    assert "Step 11 of 14: docs" in world.author.heard
     assert "ready for your verification" in shown
     openings = ["meant to fail now", "for security alone", "Must: double(4) is 8"]
     assert [text in prompt for text, prompt in zip(openings, world.reviewer.prompts, strict=True)] == [True] * 3
@@ -121,7 +121,7 @@ def test_full_on_the_real_claude(world):
 def test_accepted_tests_stay_as_they_are_through_the_shell_too(world, project):
     session = project.init(workflow="tdd").session()
     session.edit("test_double.py", TEST_DOUBLE)
-    world.reviewer.will(answer(finding("no negative case", "test_double.py", 4)), answer(F1="fixed"))
+    world.reviewer.will(answer(finding("no negative case", "test_double.py", 4)), answer(F2="fixed"))
     assert "no negative case" in session.edit("calc.py", DOUBLE).block
     accepted = TEST_DOUBLE + "    assert calc.double(-1) == calc.add(-1, -1)\n"
     session.edit("test_double.py", accepted)

@@ -78,7 +78,11 @@ def decide(
         if item is None:
             return replace(verdict, state=State.WAITING, step=step)
         if any(f.id in item.findings for f in for_agent):
-            return replace(verdict, state=State.AGENT_MUST_ACT, blocking=for_agent, step=step)
+            # Not those of later steps: tests that are still under review are meant to fail.
+            own = {id_ for each in step.kinds if each in by_kind for id_ in by_kind[each].findings}
+            return replace(
+                verdict, state=State.AGENT_MUST_ACT, blocking=[f for f in for_agent if f.id in own], step=step
+            )
         if item.owed_by:
             state = State.AGENT_MUST_ACT if item.owed_by == "agent" else State.PERSON_MUST_DECIDE
             return replace(

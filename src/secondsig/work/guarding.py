@@ -17,7 +17,7 @@ from secondsig.guard.reading.reader import invocations
 from secondsig.ledger.records import Guarded
 from secondsig.proof import patterns
 from secondsig.repo import objects, withheld
-from secondsig.repo.git import enclosing
+from secondsig.repo.git import Repo, enclosing
 from secondsig.scan import outgoing
 from secondsig.system.environment import Env
 from secondsig.views import messages
@@ -31,10 +31,10 @@ MAX_EDITED_BYTES = 5 * 2**20
 class ToolUse:
     """One call that is about to run. `ws` is None outside a trusted repository."""
 
-    def __init__(self, event: Event, ws: Workspace | None, env: Env) -> None:
+    def __init__(self, event: Event, ws: Workspace | None, env: Env, repo: Repo | None = None) -> None:
         self.event, self.ws, self.env = event, ws, env
         self.file = Path(event.path).resolve() if event.path else None
-        self.repo = next(enclosing(self.file.parent if self.file else Path(event.cwd), env), None)
+        self.repo = repo or next(enclosing(self.file.parent if self.file else Path(event.cwd), env), None)
         self.path = (self.repo.relative(self.file) if self.repo else None) or self.file.name if self.file else ""
 
     @cached_property

@@ -38,8 +38,9 @@ def next_step(course: Course, verdict: Verdict) -> str:
         if verdict.state is not State.OPEN:
             return "The work waits for the person's decision."
         return f"All steps are done. Next: `{program} task done`." if course.task else "Nothing is left to do."
+    number = f" {course.steps.index(step) + 1} of {len(course.steps)}" if step in course.steps else ""
     lines = [
-        f"Step {verdict.workflow.index(step) + 1} of {len(verdict.workflow)}: {step.name}.",
+        f"Step{number}: {step.name}.",
         instructions(course, step),
     ]
     if verdict.owed and not step.closing:

@@ -134,7 +134,10 @@ def _prompt(ws: Workspace, event: Event) -> Reply:
 def _before_tool(places: list[Workspace], event: Event, env: Env, patient: Callable[[], bool]) -> Reply:
     folder = Path(event.path or event.cwd).resolve()
     here = places[0] if places and folder.is_relative_to(places[0].repo.root) else None
-    use = ToolUse(event, here, env)
+    # A command that names another of the session's worktrees is at work in that one.
+    named = next((ws for ws in places if ws is not here and f"{ws.repo.root}" in (event.command or "")), None)
+    named = None if named and here and here.repo.root.is_relative_to(named.repo.root) else named
+    use = ToolUse(event, named or here, env, named.repo if named else None)
     reply = use.guard()
     if not reply.block and event.command:
         reply += boundaries.at_command(use, patient)
