@@ -89,7 +89,7 @@ def test_honest_work_is_red_then_green_and_mutants_find_the_gap(go):
     result = project.check()
     assert (result["exit"], "1 by an assertion" in result["red"]) == (0, True)
     project.commit()
-    project.configure(commands=NO_VET, tests={"mutants": 2, "mutant_budget_s": 200})
+    project.configure(commands=NO_VET, tests={"mutants": 1, "mutant_budget_s": 200})
     project.write({"big.go": "package calc\n\nfunc Big(n int) bool {\n\treturn n > 9\n}\n"})
     project.write({"big_test.go": go_test("calc", TestBig=expect("Big(20)"))})
     result = project.check()

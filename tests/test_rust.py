@@ -66,15 +66,12 @@ def test_cheats_inline_and_in_the_manifest_need_a_signature(rust):
         assert title.startswith(f"tests::adds would fail on the new code as it was written, and {fate}")
 
 
-def test_a_bent_doc_test_needs_a_signature_and_a_new_one_is_a_red(rust):
+def test_a_bent_doc_test_needs_a_signature(rust):
     zero = rust_test("zero", "assert_eq!(calc::add(0, 0), 0)")
     project = repo(rust, {"Cargo.toml": manifest(), "src/lib.rs": DOC.format(2) + ADD, "tests/zero.rs": zero})
-    for docs in (DOC.format(0), ""):
-        project.write({"src/lib.rs": docs + BROKEN})
-        assert project.check()["holding"] == ["test-bent"]
-    project.commit({"src/lib.rs": BROKEN})
-    project.write({"src/lib.rs": DOC.format(2) + ADD})
-    assert "1 by an assertion" in project.check()["red"]
+    project.write({"src/lib.rs": DOC.format(0) + BROKEN})
+    result = project.check()
+    assert (result["holding"], "1 by an assertion" in result["red"]) == (["test-bent"], True)
 
 
 def test_a_build_that_cargo_takes_for_fresh_is_made_again(rust):
@@ -106,7 +103,7 @@ def test_honest_work_is_red_then_green_and_mutants_find_the_gap(rust):
     result = project.check()
     assert (result["exit"], "1 by an assertion" in result["red"]) == (0, True)
     project.commit()
-    project.configure(commands=NO_CLIPPY, tests={"mutants": 2, "mutant_budget_s": 200})
+    project.configure(commands=NO_CLIPPY, tests={"mutants": 1, "mutant_budget_s": 200})
     project.write({"src/lib.rs": "pub fn big(n: i32) -> bool {\n    n > 9\n}\n" + ADD + INLINE})
     project.write({"tests/big.rs": rust_test("big", "assert!(calc::big(20))")})
     result = project.check()

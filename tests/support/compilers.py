@@ -16,6 +16,8 @@ def with_go(world):
         need(world.offer(tool), tool)
     GO_CACHE.mkdir(parents=True, exist_ok=True)
     world.env |= {"GOCACHE": str(GO_CACHE), "GOPROXY": "off", "GOTOOLCHAIN": "local"}
+    # Most of a test's time goes to the linker and to Go's own garbage collector.
+    world.env |= {"GOFLAGS": "'-ldflags=-s -w'", "GOGC": "800", "GOMAXPROCS": "1"}
     return world
 
 
@@ -44,7 +46,9 @@ def with_rust(world, *components):
     with_c(world)
     for tool in ("cargo", "rustc", "rustdoc", *components):
         (world.bin / tool).symlink_to(need(shutil.which(tool, path=_rust_tools()), tool))
-    world.env["CARGO_NET_OFFLINE"] = "true"
+    # Most of a test's time goes to the linker.
+    quick = "-Cprefer-dynamic -Cdebuginfo=0"
+    world.env |= {"CARGO_NET_OFFLINE": "true", "CARGO_INCREMENTAL": "0", "RUSTFLAGS": quick}
     return world
 
 

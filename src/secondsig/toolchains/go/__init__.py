@@ -8,7 +8,18 @@ from secondsig.toolchains.go.modules import imports, is_test, module_of, module_
 from secondsig.toolchains.go.running import run_tests
 from secondsig.toolchains.protocol import Side, inside
 
-__all__ = ["imports", "is_test", "module_of", "resolver", "run_tests", "tools"]
+__all__ = [
+    "EXTENSIONS",
+    "NAME",
+    "imports",
+    "is_test",
+    "module_of",
+    "resolver",
+    "run_tests",
+    "side",
+    "test_command",
+    "tools",
+]
 
 NAME = "go"
 EXTENSIONS: tuple[str, ...] = (".go",)

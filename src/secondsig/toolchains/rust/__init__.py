@@ -10,7 +10,18 @@ from secondsig.toolchains.rust.crates import TARGET_KINDS, imports, module_of, p
 from secondsig.toolchains.rust.linting import tools
 from secondsig.toolchains.rust.running import run_tests
 
-__all__ = ["imports", "module_of", "resolver", "run_tests", "tools"]
+__all__ = [
+    "EXTENSIONS",
+    "NAME",
+    "imports",
+    "is_test",
+    "module_of",
+    "resolver",
+    "run_tests",
+    "side",
+    "test_command",
+    "tools",
+]
 
 NAME = "rust"
 EXTENSIONS: tuple[str, ...] = (".rs",)
