@@ -14,6 +14,7 @@ VERBS = (
     *("check", "review", "status", "show", "log", "wait", "cancel"),
     *("reply", "stuck", "restore", "settle", "pause"),
     "scan",
+    *("search", "map"),
 )
 
 

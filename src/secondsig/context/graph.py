@@ -1,19 +1,21 @@
-"""One import graph over all languages. What a file imports is cached by blob id; deleting the cache costs only time."""
+"""One import graph over all languages. What a file imports is kept in the index, by blob id."""
 
 import json
 import posixpath
 import sqlite3
 from collections.abc import Collection, Iterable
-from contextlib import closing
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 
 from secondsig import toolchains
+from secondsig.context import store
 from secondsig.core.change import object_id
 from secondsig.repo.tree import Tree
 from secondsig.toolchains.protocol import EVERYTHING, Toolchain, inside
 
 BATCH = 2000
+PATIENCE_S = 0.5
+"""Gates wait for the graph, so the graph reads the files itself before it waits for the index."""
 
 
 class Graph:
@@ -31,7 +33,8 @@ class Graph:
                 path for path in self._paths if path.endswith(language.EXTENSIONS) and "node_modules/" not in path
             ]
             resolve = language.resolver(self._paths, self.tree)
-            for path, names in self._imports(language, [path for path in sources if path in self.tree]).items():
+            read = partial(self._imports, language, [path for path in sources if path in self.tree])
+            for path, names in store.using(self.tree.repo, read, PATIENCE_S).items():
                 targets = edges[path] = set()
                 for target in (
                     each for name in names for each in ([name] if name == EVERYTHING else resolve(path, name))
@@ -57,6 +60,21 @@ class Graph:
     def reached_from(self, paths: Iterable[str]) -> set[str]:
         return self._walk(paths, self.edges)
 
+    def importers(self, path: str) -> set[str]:
+        """The files that name it, or its folder as a package."""
+        folders = (each for each in self._importers.get(path, ()) if each.endswith("/"))
+        return {each for target in (path, *folders) for each in self._importers.get(target, ())} & self._paths - {path}
+
+    def distances(self, paths: Iterable[str]) -> dict[str, int]:
+        """How many imports away each file is that reaches these by name, and not only because it may load anything."""
+        found: dict[str, int] = {}
+        level, distance = set(paths), 0
+        while level:
+            found |= dict.fromkeys(level, distance)
+            level = {each for target in level for each in self._importers.get(target, ())} - found.keys()
+            level, distance = {each for each in level if not each.startswith(EVERYTHING)}, distance + 1
+        return {path: distance for path, distance in found.items() if path in self._paths}
+
     @cached_property
     def _importers(self) -> dict[str, set[str]]:
         importers: dict[str, set[str]] = {}
@@ -74,19 +92,14 @@ class Graph:
             waiting += new
         return seen & self._paths
 
-    def _imports(self, language: Toolchain, paths: list[str]) -> dict[str, list[str]]:
+    def _imports(self, language: Toolchain, paths: list[str], cache: sqlite3.Connection) -> dict[str, list[str]]:
         keys = {path: f"{object_id(self.tree.files[path])} {json.dumps(posixpath.basename(path))}" for path in paths}
         reader = f"{language.NAME} {version('secondsig')}"
-        with closing(sqlite3.connect(self.tree.repo.store / "imports.db", timeout=20)) as cache, cache:
-            cache.execute("PRAGMA synchronous = OFF")
-            cache.execute(
-                "CREATE TABLE IF NOT EXISTS imports (reader, key, names, PRIMARY KEY (reader, key)) WITHOUT ROWID"
-            )
-            known = dict(cache.execute("SELECT key, names FROM imports WHERE reader = ?", (reader,)))
-            unread, new = [path for path in paths if keys[path] not in known], {}
-            for start in range(0, len(unread), BATCH):
-                for path, source in self.tree.texts(unread[start : start + BATCH], keep=False).items():
-                    new[keys[path]] = json.dumps(language.imports(path, source))
-            cache.executemany("REPLACE INTO imports VALUES (?, ?, ?)", ((reader, *row) for row in new.items()))
+        known = dict(cache.execute("SELECT key, names FROM imports WHERE reader = ?", (reader,)))
+        unread, new = [path for path in paths if keys[path] not in known], {}
+        for start in range(0, len(unread), BATCH):
+            for path, source in self.tree.texts(unread[start : start + BATCH], keep=False).items():
+                new[keys[path]] = json.dumps(language.imports(path, source))
+        cache.executemany("REPLACE INTO imports VALUES (?, ?, ?)", ((reader, *row) for row in new.items()))
         known |= new
         return {path: json.loads(known[keys[path]]) for path in paths}

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import msgspec

@@ -1,0 +1,49 @@
+import os
+import sqlite3
+
+import click
+import msgspec
+
+from secondsig.cli import common
+from secondsig.context import store
+from secondsig.context.index import Index
+from secondsig.context.listing import Listing
+from secondsig.context.search import Hit, search
+from secondsig.core.settings import Settings
+from secondsig.repo.git import Repo
+from secondsig.workspace import settings_file, trust
+
+PATIENCE_S = 600
+
+
+def project() -> tuple[Repo, Settings]:
+    """What either the present or the accepted settings exclude stays out, so it does not matter who asks."""
+    repo = common.repo()
+    settings, accepted = settings_file.load(repo.root, os.environ), trust.load(repo)
+    exclude = settings.exclude + (accepted.settings.exclude if accepted else ())
+    return store.writable(repo), msgspec.structs.replace(settings, exclude=exclude)
+
+
+@click.command("search")
+@click.argument("query", nargs=-1, required=True)
+@click.option("--limit", type=click.IntRange(min=1), default=10, show_default=True, help="The most hits to show.")
+@click.option("--model", envvar="SECONDSIG_EMBEDDINGS", help="Also rank by meaning, with this hub model or folder.")
+@common.as_json
+def command(query: tuple[str, ...], limit: int, model: str | None, as_json: bool) -> None:
+    """Find code by a symbol's name or in plain words, best first."""
+    if not (text := " ".join(query).strip()):
+        raise click.UsageError("QUERY is empty.")
+    repo, settings = project()
+    listing, dense = Listing.of_working_tree(repo, settings), None
+    if model:
+        from secondsig.context.dense import Model
+
+        dense = Model(model)
+
+    def ask(db: sqlite3.Connection) -> list[Hit]:
+        index = Index(db, listing).refresh(hurried=True)
+        return search(index, text, limit, dense.rank(index, text) if dense else ())
+
+    hits = store.using(repo, ask, PATIENCE_S)
+    shown = (f"{hit.path}:{hit.line} {hit.symbol}".rstrip() + f"\n    {hit.excerpt}" for hit in hits)
+    common.finish("\n".join(shown) or "Nothing found.", {"hits": [hit._asdict() for hit in hits]}, as_json)

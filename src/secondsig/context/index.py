@@ -1,0 +1,129 @@
+"""The index as one listing sees it. Rows are keyed by blob id and path, so worktrees and snapshots share them."""
+
+import math
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from secondsig.context.blurring import blurred
+from secondsig.context.listing import Listing
+from secondsig.context.outline import Outline, Piece, outline
+from secondsig.core.change import object_id
+from secondsig.system.secrets import Masker
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+BATCH, FEW, MANY = 500, 8, 100
+STALE_ALLOWANCE = 2000
+WEIGHTS = "4.0, 2.0, 1.0"
+"""Of a word in a name, a path and a body."""
+_COLUMNS = "file, pieces.name, symbol, kind, line, first, last"
+
+
+class Found(NamedTuple):
+    path: str
+    piece: Piece
+    score: float = 0
+
+
+class Index:
+    def __init__(self, db: sqlite3.Connection, listing: Listing) -> None:
+        self.db, self._listing = db, listing
+        self.files: dict[str, int] = {}
+        self._paths: dict[int, str] = {}
+
+    def refresh(self, *, hurried: bool = False, near: Sequence[str] = (), limit_s: float = math.inf) -> "Index":
+        """In a hurry, a few edited files are blurred instead of masked, until a refresh that is not.
+
+        With a time limit, files `near` those paths come first, and the rest is left for next time.
+        """
+        keys = {path: os.fsencode(f"{object_id(entry)} {path}") for path, entry in self._listing.entries.items()}
+        self._forget_if_mostly_stale(len(keys))
+        known = dict(self.db.execute("SELECT key, id FROM files"))
+        blur = hurried and bool(known) and sum(key not in known for key in keys.values()) <= FEW
+        if not blur:
+            self.db.execute("DELETE FROM files WHERE blurred")
+            known = dict(self.db.execute("SELECT key, id FROM files"))
+        self.files = {path: known[key] for path, key in keys.items() if key in known}
+        missing = [path for path in keys if path not in self.files]
+        missing.sort(key=lambda path: -max((len(os.path.commonprefix([path, each])) for each in near[:20]), default=0))
+        masker, deadline = Masker(self._listing.repo.env), time.monotonic() + limit_s
+        hide = blurred if blur else lambda text: masker.mask(text.encode()).decode(errors="replace")
+        with ExitStack() as stack:
+            # Forking is safe only with one thread.
+            pool = stack.enter_context(_pool()) if len(missing) > MANY and threading.active_count() == 1 else None
+            for start in range(0, len(missing), BATCH):
+                paths = missing[start : start + BATCH]
+                contents = self._listing.read(paths)
+                outlines = pool.map(outline, paths, contents, chunksize=10) if pool else map(outline, paths, contents)
+                for path, outlined in zip(paths, outlines, strict=True):
+                    self.files[path] = self._add(keys[path], outlined, hide)
+                self.db.commit()
+                if time.monotonic() > deadline:
+                    break
+        self._paths = {file: path for path, file in self.files.items()}
+        return self
+
+    def _forget_if_mostly_stale(self, live: int) -> None:
+        """A full-text table that keeps no text cannot drop single rows."""
+        stored = self.db.execute("SELECT count(*) FROM texts").fetchone()[0]
+        if stored > 2 * live + STALE_ALLOWANCE:
+            self.db.execute("INSERT INTO words (words) VALUES ('delete-all')")
+            for table in ("files", "texts", "pieces", "vectors", "imports"):
+                self.db.execute(f"DELETE FROM {table}")
+
+    def _add(self, key: bytes, outlined: Outline, hide: Callable[[str], str]) -> int:
+        file = self.db.execute("INSERT INTO files VALUES (NULL, ?, ?)", (key, hide is blurred)).lastrowid or 0
+        text = hide(outlined.text)
+        self.db.execute("INSERT INTO texts VALUES (?, ?)", (file, text))
+        pieces = outlined.pieces
+        if text != outlined.text:
+            # A heading is free text, and may hold what was hidden.
+            hidden = {each.symbol for each in pieces if each.kind == "section" and each.symbol not in text}
+            pieces = [each._replace(name="", symbol="") if each.symbol in hidden else each for each in pieces]
+        first = self.db.execute("SELECT coalesce(max(id), 0) + 1 FROM pieces").fetchone()[0]
+        rows = ((id_, file, *piece) for id_, piece in enumerate(pieces, first))
+        self.db.executemany("INSERT INTO pieces VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        terms = ((id_, *columns) for id_, columns in enumerate(outlined.words, first))
+        self.db.executemany("INSERT INTO words (rowid, name, path, body) VALUES (?, ?, ?, ?)", terms)
+        return file
+
+    def _select(self, query: str, *given: Any) -> Iterator[Found]:
+        for file, *piece, score in self.db.execute(query, given):
+            if file in self._paths:
+                yield Found(self._paths[file], Piece(*piece), score)
+
+    def matching(self, expression: str, limit: int) -> list[Found]:
+        """The best pieces for an FTS5 query."""
+        query = f"SELECT {_COLUMNS}, -bm25(words, {WEIGHTS}) AS score FROM words JOIN pieces ON id = words.rowid"
+        found = self._select(f"{query} WHERE words MATCH ? ORDER BY score DESC", expression)
+        return list(islice(found, limit)) if expression else []
+
+    def named(self, name: str) -> list[Found]:
+        """Whatever the case."""
+        return list(self._select(f"SELECT {_COLUMNS}, 0 FROM pieces WHERE name = ?", name)) if name else []
+
+    def pieces(self, path: str) -> list[Piece]:
+        query = f"SELECT {_COLUMNS}, 0 FROM pieces WHERE file = ?"
+        return [found.piece for found in self._select(query, self.files.get(path))]
+
+    def text(self, path: str) -> str:
+        """With secrets hidden. Empty for a file that is not covered."""
+        row = self.db.execute("SELECT text FROM texts WHERE file = ?", (self.files.get(path),)).fetchone()
+        return str(row[0]) if row else ""
+
+    def lines(self, found: Found) -> list[str]:
+        return self.text(found.path).split("\n")[found.piece.first - 1 : found.piece.last]
+
+
+def _pool() -> "Executor":
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    return ProcessPoolExecutor(min(os.cpu_count() or 1, 4), get_context("fork"))

@@ -1,0 +1,83 @@
+"""Which files the index covers, in a snapshot or in the working tree, and their content."""
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping, Sequence
+
+from secondsig.core.change import Entry, digest, object_id
+from secondsig.core.settings import Settings
+from secondsig.repo import objects, withheld
+from secondsig.repo.git import Repo, joined, split
+from secondsig.system.files import stamp
+
+DATA = (".csv", ".tsv", ".jsonl", ".ndjson")
+MAX_TEXT_BYTES, MAX_DATA_BYTES = 2**20, 20 * 2**20
+_LEFT_OUT_ENDINGS = (
+    *(".lock", "-lock.json", "-lock.yaml", "go.sum", ".min.js", ".min.css", ".map", ".snap", ".pb.go", "_pb2.py"),
+    *(".po", ".mo", ".svg", ".png", ".jpg", ".jpeg", ".gif", ".ico", ".pdf", ".woff", ".woff2", ".zip", ".gz", ".pyc"),
+)
+_LEFT_OUT_FOLDERS = re.compile(r"/(node_modules|vendor|site-packages)/")
+
+
+class Listing:
+    def __init__(self, repo: Repo, settings: Settings, entries: Mapping[str, Entry]) -> None:
+        self.repo, self._why_withheld = repo, withheld.reasons(settings)
+        self.entries = {path: entry for path, entry in entries.items() if entry.startswith("100") and self.covers(path)}
+        self._unstored: dict[str, bytes | None] = {}
+
+    def covers(self, path: str) -> bool:
+        left_out = path.endswith(_LEFT_OUT_ENDINGS) or _LEFT_OUT_FOLDERS.search(f"/{path}")
+        return not left_out and not self._why_withheld(path)
+
+    @classmethod
+    def of_working_tree(cls, repo: Repo, settings: Settings) -> "Listing":
+        """With one git call, where a snapshot takes eight."""
+        staged, dirty = {}, []
+        for row in split(repo.git("ls-files", "-z", "-v", "--stage", "--modified", "--others", "--exclude-standard")):
+            head, _, path = ("", "", row[2:]) if row[0] == "?" else row.partition("\t")
+            if row[0] == "H":
+                staged[path] = head[2:-2]
+            else:
+                dirty.append(path)
+        listing = cls(repo, settings, staged)
+        for path in filter(listing.covers, dirty):
+            listing._take_from_disk(path)
+        return listing
+
+    def _take_from_disk(self, path: str) -> None:
+        file = self.repo.root / path
+        self.entries.pop(path, None)
+        try:
+            if not file.is_file() or file.resolve() != file:
+                return
+            content = file.read_bytes() if file.stat().st_size <= MAX_TEXT_BYTES else None
+        except OSError:
+            return
+        # The id that git will give it, so that a commit costs nothing. A large file is not read at each search.
+        blob = (
+            digest(stamp(file))
+            if content is None
+            else hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+        )
+        self.entries[path], self._unstored[path] = f"{objects.FILE} {blob}", content
+
+    def read(self, paths: Sequence[str]) -> list[bytes | None]:
+        """None for a file that is too large."""
+        stored = {path: self.entries[path] for path in paths if path not in self._unstored}
+        ids = joined(map(object_id, stored.values()), "\n")
+        sizes = self.repo.line("cat-file", "--batch-check=%(objectsize)", stdin=ids).splitlines() if ids else []
+        fitting = [path for path, size in zip(stored, sizes, strict=True) if size.isdigit() and _fits(path, int(size))]
+        blobs = objects.read_blobs(self.repo, (stored[path] for path in fitting))
+        contents = {path: blobs.get(stored[path]) for path in fitting}
+        return [contents.get(path) if path in stored else self._read_unstored(path) for path in paths]
+
+    def _read_unstored(self, path: str) -> bytes | None:
+        file, content = self.repo.root / path, self._unstored[path]
+        if content is None and os.access(file, os.R_OK) and _fits(path, file.stat().st_size):
+            return file.read_bytes()
+        return content
+
+
+def _fits(path: str, size: int) -> bool:
+    return size <= (MAX_DATA_BYTES if path.lower().endswith((*DATA, ".ipynb")) else MAX_TEXT_BYTES)

@@ -1,0 +1,64 @@
+"""What build files say: a description, dependencies and commands."""
+
+import json
+import posixpath
+import re
+import tomllib
+from typing import Any
+
+NAMES = ("pyproject.toml", "package.json", "go.mod", "Cargo.toml")
+_REQUIREMENTS = re.compile(r"(^|/)requirements([^/]*|/[^/]+)\.(txt|in)$")
+_DEPENDENCY_TABLE = re.compile(r"(?i)dependencies$|^dependency-groups$|^requires$")
+
+
+def is_manifest(path: str) -> bool:
+    return posixpath.basename(path) in NAMES or bool(_REQUIREMENTS.search(path))
+
+
+def _table(path: str, text: str, *keys: str) -> dict[str, Any]:
+    """What is broken or absent is empty."""
+    try:
+        found = json.loads(text) if path.endswith(".json") else tomllib.loads(text)
+    except ValueError:
+        return {}
+    for key in keys:
+        found = found.get(key) if isinstance(found, dict) else None
+    return found if isinstance(found, dict) else {}
+
+
+def description(path: str, text: str) -> str:
+    places = ((), ("project",), ("package",), ("tool", "poetry"))
+    return str(next(filter(None, (_table(path, text, *keys).get("description") for keys in places)), ""))
+
+
+def commands(path: str, text: str) -> list[str]:
+    if path.endswith(".json"):
+        return [f"npm run {name}" for name in _table(path, text, "scripts")]
+    return list(_table(path, text, "project", "scripts"))
+
+
+def dependencies(path: str, text: str) -> set[str]:
+    if path.endswith("go.mod"):
+        return set(re.findall(r"(?m)^(?:require)?[ \t]+(\S+) v\S+(?!.*(?:// indirect|=>))", text))
+    if _REQUIREMENTS.search(path):
+        return _required(text.splitlines())
+    return _declared(_table(path, text))
+
+
+def _required(lines: list[object] | list[str]) -> set[str]:
+    names = (re.match(r"\s*(\w[\w.-]*+)(?![:+/])", line) for line in lines if isinstance(line, str))
+    return {re.sub(r"[_.]", "-", name[1].lower()) for name in names if name}
+
+
+def _declared(table: dict[str, Any]) -> set[str]:
+    found = set()
+    for key, value in table.items():
+        if not _DEPENDENCY_TABLE.search(key):
+            found |= _declared(value) if isinstance(value, dict) and key != "scripts" else set()
+        elif isinstance(value, list):
+            found |= _required(value)
+        elif isinstance(value, dict):
+            found |= {
+                each for name, how in value.items() for each in (_required(how) if isinstance(how, list) else [name])
+            }
+    return found

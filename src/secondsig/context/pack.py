@@ -1,0 +1,148 @@
+"""The context pack: what someone new to the project should know first. All that it quotes is masked in the index."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from secondsig import toolchains
+from secondsig.context import manifests
+from secondsig.context.budget import Row, fitted
+from secondsig.context.index import Index
+from secondsig.context.listing import DATA
+from secondsig.context.maps import Map, is_test
+from secondsig.toolchains.syntax.definitions import is_source
+
+MOST_FOLDERS = 24
+_ENTRY = re.compile(r"(^|/)(__main__\.py|(main|cli|app|server|manage|index|lib)\.\w+)$")
+_CONVENTIONS = re.compile(
+    r"(^|/)(AGENTS|CLAUDE|CONTRIBUTING|DEVELOPERS|ARCHITECTURE|architecture)\.\w+$|^\.github/workflows/"
+    r"|^\.?(editorconfig|pre-commit-config|ruff\.toml|mypy\.ini|flake8|eslint|prettier|biome\.|golangci|rustfmt|clippy)"
+)
+_PACKAGE_COMMENT = re.compile(
+    r'\A(?:#.*\n|\n)*r?"""\s*((?s:.+?))(?:"""|\n\n)|^(?://|/\*)?\s*(Package \w+ .*(?:\n//.+)*)|\A((?://!.+\n)+)',
+    re.MULTILINE,
+)
+
+
+class Folder(NamedTuple):
+    path: str
+    files: int
+    role: str
+    entry_points: list[str]
+    query: str
+
+
+class Pack(NamedTuple):
+    about: str
+    folders: list[Folder]
+    commands: list[str]
+    conventions: list[str]
+    data: dict[str, str]
+
+    def text(self, budget: int) -> str:
+        folders = (
+            f"{each.path or '.'}/ ({each.files}) {each.role}".rstrip()
+            + f" Start: {', '.join(map(posixpath.basename, each.entry_points))}." * bool(each.entry_points)
+            + f" Try: {each.query}" * bool(each.query)
+            for each in self.folders
+        )
+        rows = [
+            Row("", [self.about]),
+            Row("\nFolders (source files), each with a query for `secondsig search`:\n- ", list(folders), "\n- "),
+            Row("\nCommands: ", self.commands),
+            Row("\nConventions: ", self.conventions),
+            Row("\nData:\n- ", [f"{path}: {profile[:300]}" for path, profile in self.data.items()], "\n- "),
+        ]
+        return fitted(rows, budget)
+
+
+def pack(index: Index, known: Map) -> Pack:
+    paths = sorted(index.files, key=lambda path: (path.count("/"), path))
+    sources = [path for path in paths if is_source(path)]
+    kinds = Counter(posixpath.splitext(path)[1] for path in sources).most_common(4)
+    size = f"Source files: {', '.join(f'{count} {ending}' for ending, count in kinds) or 'none'}."
+    tests = Counter(path.partition("/")[0] + "/" if "/" in path else "./" for path in sources if is_test(path))
+    tools = dict.fromkeys(re.findall(r"(?m)^\[tool\.(\w+)", index.text("pyproject.toml")))
+    conventions = [
+        *(f"{count} test file{'s' * (count != 1)} in {folder}" for folder, count in tests.most_common(3)),
+        *(f"{tool} (pyproject.toml)" for tool in tools),
+        *filter(_CONVENTIONS.search, paths),
+    ]
+    return Pack(
+        f"{_role(index, '', [], 400)} {size}".strip(),
+        [_folder(index, known, path, files) for path, files in _grouped(sources).items()],
+        list(dict.fromkeys(_commands(index, known, paths))),
+        conventions,
+        {path: index.text(path) for path in paths if path.lower().endswith(DATA)},
+    )
+
+
+def _grouped(sources: list[str]) -> dict[str, list[str]]:
+    """Split the largest folder of code into its subfolders, for as long as the list stays short."""
+    groups, whole = {"": sources}, set[str]()
+    while candidates := [path for path in groups if path not in whole and toolchains.side(f"{path}/") == "code"]:
+        folder, parts = max(candidates, key=lambda path: len(groups[path])), dict[str, list[str]]()
+        for path in groups[folder]:
+            child, deeper, _ = path.removeprefix(f"{folder}/").partition("/")
+            parts.setdefault(posixpath.join(folder, child) if deeper else folder, []).append(path)
+        whole.add(folder)
+        if len(groups) + len(parts) <= MOST_FOLDERS or (len(groups[folder]) > 0.6 * len(sources) and len(groups) < 10):
+            del groups[folder]
+            groups |= parts
+    return dict(sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))[: 2 * MOST_FOLDERS])
+
+
+def _folder(index: Index, known: Map, path: str, files: list[str]) -> Folder:
+    code = [each for each in files if toolchains.side(each) == "code"]
+    if not code:
+        return Folder(path, len(files), "Tests.", [], "")
+    weight = {each: len(known.graph.importers(each)) * min(len(index.pieces(each)), 30) for each in code[:300]}
+    central = max(weight, key=lambda each: (not each.endswith("__init__.py"), weight[each]))
+    own = [each for each in code if posixpath.dirname(each) == path]
+    entries = list(dict.fromkeys([*filter(_ENTRY.search, own), central]))[-3:]
+    defined = (
+        piece for piece in index.pieces(central) if piece.kind in ("type", "function") and piece.symbol == piece.name
+    )
+    public = max(
+        defined,
+        key=lambda piece: (piece.name[0] != "_", piece.name[0].isupper(), piece.last - piece.first),
+        default=None,
+    )
+    return Folder(
+        path, len(files), _role(index, path, own, 110) if path else "", entries, public.name if public else ""
+    )
+
+
+def _role(index: Index, folder: str, files: list[str], room: int) -> str:
+    """In the project's own words: a manifest, a package's comment or a README."""
+    built = (posixpath.join(folder, name) for name in manifests.NAMES)
+    said = [manifests.description(path, index.text(path)) for path in built]
+    for path in files[:40]:
+        if path.endswith(("/__init__.py", ".go", "/lib.rs", "/mod.rs")) and (
+            found := _PACKAGE_COMMENT.search(index.text(path))
+        ):
+            said.append(re.sub(r"(?m)^//!?", "", "".join(found.groups(""))))
+    for name in ("README.md", "README.rst", "readme.md", "README"):
+        said += re.findall(
+            r"(?:\A|\n\n)([^\W\d].{15,}(?:\n\w.*)*+)(?!\n[=-])", index.text(posixpath.join(folder, name))
+        )[:1]
+    text = " ".join(next(filter(None, said), "").split())
+    return text if len(text) <= room else text[: text.rfind(". ", 0, room) + 1] or f"{text[: room - 1]}…"
+
+
+def _commands(index: Index, known: Map, paths: list[str]) -> Iterator[str]:
+    tree = known.graph.tree
+    built = [path for path in paths if manifests.is_manifest(path) and toolchains.side(path) == "code"][:20]
+    for folder in dict.fromkeys(["", *map(posixpath.dirname, built)]):
+        found = [
+            each.test_command(folder, tree)
+            for each in toolchains.TOOLCHAINS
+            if each.module_of(posixpath.join(folder, "_"), tree) == folder
+        ]
+        for path in built:
+            found += manifests.commands(path, index.text(path)) if posixpath.dirname(path) == folder else []
+        for program, name in (("make", "Makefile"), ("just", "justfile")):
+            found += [f"{program} {piece.name}" for piece in index.pieces(posixpath.join(folder, name)) if piece.name]
+        yield from (f"{command} (in {folder})" if folder else command for command in found if command)

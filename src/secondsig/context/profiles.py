@@ -1,0 +1,100 @@
+"""One line about a data file: its rows, and each column's type and gaps. It quotes no values."""
+
+import csv
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
+
+SAMPLE_ROWS, MOST_COLUMNS = 2000, 60
+_GAPS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"}
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TYPES = {
+    "boolean": r"true|false|yes|no",
+    "date": rf"(\d{{1,4}}([-/.])\d\d?\2(\d\d?|\d{{4}})|\d\d?[ -]{_MONTH}[ -]\d+|{_MONTH} \d\d?,? \d+)([t ,]+\d\d?:.*)?",
+    # Whether 1.234 is whole depends on the locale, so no type says so.
+    "number": r"[-+−(]?[$€£¥]?\s?[-+−]?[.,]?\d[\d.,'’\s]*(e[-+]?\d+)?\s?[%$€£¥]?[)-]?",  # noqa: RUF001
+}
+
+
+def profile(path: str, text: str) -> str:
+    if "\0" in text:
+        return "not profiled: save it as UTF-8"
+    try:
+        names, rows = _records(text) if path.lower().endswith((".jsonl", ".ndjson")) else _table(text)
+    except (csv.Error, ValueError) as error:
+        return f"not profiled: {error}"
+    cells = zip_longest(*rows, fillvalue="")
+    columns = list(zip_longest(names, cells))
+    shown = [
+        _column(name or f"column {at}", values or ())
+        for at, (name, values) in enumerate(columns, 1)
+        if name or any(values or ())
+    ]
+    more = [f"and {len(shown) - MOST_COLUMNS} more"] * (len(shown) > MOST_COLUMNS)
+    return f"{len(rows):,} row{'s' * (len(rows) != 1)}: {', '.join(shown[:MOST_COLUMNS] + more) or 'no columns'}"
+
+
+def _column(name: str, values: Sequence[str]) -> str:
+    present = [value for value in values if value.lower() not in _GAPS]
+    types = Counter(map(_type, present[:: len(present) // SAMPLE_ROWS + 1]))
+    gaps = len(values) - len(present)
+    kind = "/".join(sorted(types)) or "empty"
+    return f"{' '.join(name.split())} ({kind}{f', {gaps:,} missing' if gaps else ''})"
+
+
+def _type(value: str) -> str:
+    if value in ("{}", "[]"):
+        return "object" if value == "{}" else "list"
+    return next((name for name, pattern in _TYPES.items() if re.fullmatch(pattern, value, re.IGNORECASE)), "text")
+
+
+def _records(text: str) -> tuple[list[str], list[list[str]]]:
+    records = []
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            records += [json.loads(line)] if line.strip() else []
+        except (ValueError, RecursionError):
+            raise ValueError(f"line {number} is not JSON") from None
+    tables = [record if isinstance(record, dict) else {"value": record} for record in records]
+    names = list(dict.fromkeys(name for table in tables for name in table))[: 10 * MOST_COLUMNS]
+    rows = [[_as_cell(table.get(name)) for name in names] for table in tables]
+    return [name.encode(errors="replace").decode() for name in names], rows
+
+
+def _as_cell(value: object) -> str:
+    return str(type(value)() if isinstance(value, dict | list) else value).strip()
+
+
+def _table(text: str) -> tuple[list[str], list[list[str]]]:
+    """Spreadsheets choose the separator by locale, and people put titles, notes and empty rows around the table."""
+    text = re.sub(r'\A"?sep=."?[\r\n]', "", text)
+    separator = max("\t;,|", key=lambda each: _regularity(list(islice(_rows(text, each), 50))))
+    rows = list(_rows(text, separator))
+    filled = [sum(map(bool, row)) for row in rows]
+    widest = max(filled[:50], default=0)
+    start = next((at for at, count in enumerate(filled) if count > widest / 2), 0)
+    end = len(rows)
+    while (
+        widest > 2
+        and end > start + 1
+        and filled[end - 1] == 1
+        and _type(rows[end - 1][0]) == "text"
+        and " " in rows[end - 1][0]
+    ):
+        end -= 1
+    if not rows or all(_type(cell) != "text" for cell in rows[start] if cell):
+        return [], rows[start:end]
+    return rows[start], [row for row in rows[start + 1 : end] if row != rows[start]]
+
+
+def _rows(text: str, separator: str) -> Iterator[list[str]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    return (cells for row in reader if any(cells := [cell.strip() for cell in row]))
+
+
+def _regularity(rows: list[list[str]]) -> int:
+    """How many rows share the commonest width above one."""
+    return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)

@@ -1,0 +1,127 @@
+"""The names that a source file defines, in every language that the parser has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from secondsig.toolchains.syntax import nodes
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+Kind = Literal["type", "function", "value"]
+
+
+class Definition(NamedTuple):
+    name: str
+    owner: str
+    """The class, type or function that it belongs to."""
+    kind: Kind
+    line: int
+    first: int
+    last: int
+
+    @property
+    def symbol(self) -> str:
+        return f"{self.owner}.{self.name}" if self.owner else self.name
+
+
+class Grammar(NamedTuple):
+    """Node kinds, with spaces between them."""
+
+    name: str
+    types: str
+    functions: str
+    values: str = ""
+    """These count only outside functions."""
+
+
+_TYPESCRIPT = Grammar(
+    "typescript",
+    "class_declaration abstract_class_declaration interface_declaration type_alias_declaration enum_declaration",
+    "function_declaration generator_function_declaration function_signature method_definition",
+    "variable_declarator public_field_definition assignment_expression",
+)
+_C = Grammar("c", "struct_specifier enum_specifier type_definition", "function_definition preproc_function_def")
+_DECLARED = "class_declaration interface_declaration enum_declaration"
+_BY_ENDINGS = {
+    "py pyi": Grammar("python", "class_definition", "function_definition", "assignment"),
+    "go": Grammar("go", "type_spec type_alias", "function_declaration method_declaration", "const_spec var_spec"),
+    "rs": Grammar(
+        "rust",
+        "struct_item enum_item union_item trait_item type_item impl_item",
+        "function_item function_signature_item macro_definition",
+        "const_item static_item",
+    ),
+    "ts mts cts": _TYPESCRIPT,
+    "tsx js jsx mjs cjs": _TYPESCRIPT._replace(name="tsx"),
+    "c": _C._replace(values="preproc_def"),
+    "h cc cpp cxx hh hpp": _C._replace(name="cpp", types=f"{_C.types} class_specifier", values="preproc_def"),
+    "java": Grammar("java", f"{_DECLARED} record_declaration", "method_declaration"),
+    "cs": Grammar("csharp", f"{_DECLARED} record_declaration struct_declaration", "method_declaration"),
+    "php": Grammar("php", f"{_DECLARED} trait_declaration", "function_definition method_declaration"),
+    "kt kts": Grammar("kotlin", "class_declaration object_declaration", "function_declaration"),
+    "swift": Grammar("swift", "class_declaration protocol_declaration", "function_declaration"),
+    "scala": Grammar("scala", "class_definition object_definition trait_definition", "function_definition"),
+    "rb": Grammar("ruby", "class module", "method singleton_method"),
+    "sol": Grammar("solidity", "contract_declaration interface_declaration struct_declaration", "function_definition"),
+    "dart": Grammar("dart", "class_declaration enum_declaration", "function_signature"),
+    "hs": Grammar("haskell", "data_type newtype class", "function"),
+    "lua": Grammar("lua", "", "function_declaration"),
+    "sh bash": Grammar("bash", "", "function_definition"),
+}
+_GRAMMARS = {ending: grammar for endings, grammar in _BY_ENDINGS.items() for ending in endings.split()}
+_FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function", "lambda")
+
+
+def is_source(path: str) -> bool:
+    return path.rpartition(".")[2] in _GRAMMARS
+
+
+def definitions(path: str, source: str) -> Iterator[Definition]:
+    """In the order of the source, so that each comes after the one that holds it."""
+    from ast_grep_py import SgRoot
+
+    grammar = _GRAMMARS[path.rpartition(".")[2]]
+    groups: dict[Kind, str] = {"type": grammar.types, "function": grammar.functions, "value": grammar.values}
+    kinds = {node_kind: kind for kind, group in groups.items() for node_kind in group.split()}
+    holders: list[tuple[int, str, Kind]] = []
+    for node in SgRoot(source, grammar.name).root().find_all(any=[{"kind": kind} for kind in kinds]):
+        place, kind = node.range(), kinds[node.kind()]
+        while holders and holders[-1][0] <= place.start.index:
+            holders.pop()
+        _, owner, within = holders[-1] if holders else (0, "", "type")
+        if kind == "value":
+            value = node.field("value") or node.field("right")
+            if value and value.kind() in _FUNCTION_VALUES:
+                kind = "function"
+            elif within != "type" or not _is_declared(node, value):
+                continue
+        if not (named := _name(node)):
+            continue
+        qualifier, _, name = named.text().replace(":", ".").partition("<")[0].rpartition(".")
+        if receiver := node.field("receiver"):
+            qualifier = "".join(each.text() for each in receiver.find_all(kind="type_identifier")[:1])
+        owner = qualifier.removesuffix(".prototype").strip(".") or owner
+        holders.append((place.end.index, name, kind))
+        if node.kind() != "impl_item" and name.replace("$", "_").strip("#?!").isidentifier():
+            last = place.end.line + bool(place.end.column)
+            yield Definition(name, owner, kind, nodes.line(named), place.start.line + 1, last)
+
+
+def _is_declared(node: SgNode, value: SgNode | None) -> bool:
+    """Not an import, a change to something that exists, or a local of a function with no name."""
+    if node.kind() == "assignment_expression" or (value and value.text().startswith("require(")):
+        return False
+    return node.kind() != "variable_declarator" or all(above.kind() != "statement_block" for above in node.ancestors())
+
+
+def _name(node: SgNode) -> SgNode | None:
+    if node.kind().endswith("_specifier") and not node.field("body"):
+        return None
+    if declarator := node.field("declarator"):
+        return _name(declarator) or declarator
+    named = node.field("name") if node.kind() != "qualified_identifier" else node
+    named = named or node.field("left") or (node.field("type") if node.kind() == "impl_item" else None)
+    return named or next((part for part in node.named_children() if part.kind().endswith("identifier")), None)
