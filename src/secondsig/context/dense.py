@@ -1,6 +1,7 @@
 """Rank files by meaning, with a sentence model in ONNX form. Needs the `embeddings` extra."""
 
-from collections.abc import Callable
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +17,13 @@ class Model:
     def __init__(self, name: str) -> None:
         """`name` is a folder, or a model on the Hugging Face hub."""
         try:
-            from huggingface_hub import hf_hub_download
-            from onnxruntime import InferenceSession
-            from tokenizers import Tokenizer
+            hub, onnx, tokenizers = map(import_module, ("huggingface_hub", "onnxruntime", "tokenizers"))
         except ImportError:
             raise SetupError("--model needs an extra: pip install 'secondsig[embeddings]'") from None
-        fetch: Callable[[str], object] = (
-            Path(name).joinpath if Path(name).is_dir() else lambda file: hf_hub_download(name, file)
-        )
+        fetch = Path(name).joinpath if Path(name).is_dir() else partial(hub.hf_hub_download, name)
         try:
             weights, vocabulary = (str(fetch(file)) for file in FILES)
-            self._session, self._tokenizer = InferenceSession(weights), Tokenizer.from_file(vocabulary)
+            self._session, self._tokenizer = onnx.InferenceSession(weights), tokenizers.Tokenizer.from_file(vocabulary)
         except Exception as error:  # These libraries share no narrower class.
             raise SetupError(f"cannot load {' and '.join(FILES)} of the model {name}: {error}") from None
         self.name = name

@@ -15,13 +15,14 @@ from secondsig.context.listing import Listing
 from secondsig.context.outline import Outline, Piece, outline
 from secondsig.core.change import object_id
 from secondsig.system.secrets import Masker
+from secondsig.toolchains.protocol import folders_above
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 BATCH, FEW, MANY = 500, 8, 100
 STALE_ALLOWANCE = 2000
-WEIGHTS = "4.0, 2.0, 1.0"
+WEIGHTS = "2.0, 1.0, 1.0"
 """Of a word in a name, a path and a body."""
 _COLUMNS = "file, pieces.name, symbol, kind, line, first, last"
 
@@ -52,7 +53,8 @@ class Index:
             known = dict(self.db.execute("SELECT key, id FROM files"))
         self.files = {path: known[key] for path, key in keys.items() if key in known}
         missing = [path for path in keys if path not in self.files]
-        missing.sort(key=lambda path: -max((len(os.path.commonprefix([path, each])) for each in near[:20]), default=0))
+        close = {folder for path in near for folder in folders_above(path)}
+        missing.sort(key=lambda path: -len(close.intersection(folders_above(path))))
         masker, deadline = Masker(self._listing.repo.env), time.monotonic() + limit_s
         hide = blurred if blur else lambda text: masker.mask(text.encode()).decode(errors="replace")
         with ExitStack() as stack:
@@ -104,6 +106,11 @@ class Index:
         query = f"SELECT {_COLUMNS}, -bm25(words, {WEIGHTS}) AS score FROM words JOIN pieces ON id = words.rowid"
         found = self._select(f"{query} WHERE words MATCH ? ORDER BY score DESC", expression)
         return list(islice(found, limit)) if expression else []
+
+    def counts(self, expression: str) -> dict[str, int]:
+        """How many pieces match in each file."""
+        query = "SELECT file, count(*) FROM words JOIN pieces ON id = words.rowid WHERE words MATCH ? GROUP BY file"
+        return {self._paths[file]: count for file, count in self.db.execute(query, (expression,)) if file in self._paths}
 
     def named(self, name: str) -> list[Found]:
         """Whatever the case."""

@@ -1,6 +1,8 @@
 """Rank pieces for a symbol or for plain words: definition over use, names over bodies, source over tests."""
 
+import math
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -77,17 +79,26 @@ def _by_words(index: Index, query: str, asked: list[str], candidates: int) -> li
     by_file: dict[str, list[Found]] = {}
     for found in index.matching(words.any_of(phrases) if asked else "", candidates):
         by_file.setdefault(found.path, []).append(found)
-    ranked = []
+    ranked, breadth = [], _breadth(index, asked)
     for path, (best, *others) in by_file.items():
         # A file that matches in several places is about the subject. Its other places come well after.
-        support = sum(found.score * SUPPORT / place for place, found in enumerate(others[:4], 1))
+        support = sum(found.score * 0.3 / place for place, found in enumerate(others[:4], 1))
         standing = _standing(path, query)
-        ranked.append(best._replace(score=(best.score + support) * standing))
+        ranked.append(best._replace(score=(best.score + support + breadth[path]) * standing))
         ranked += [each._replace(score=each.score * standing * 0.7**place) for place, each in enumerate(others, 1)]
     return sorted(ranked, key=lambda found: (-found.score, found[:2]))
 
 
-SUPPORT = 0.25
+def _breadth(index: Index, asked: list[str]) -> dict[str, float]:
+    """How much of the query each file has in all its pieces together, and in its path. Rare words count more."""
+    scores: dict[str, float] = defaultdict(float)
+    for word in dict.fromkeys(asked):
+        anywhere, in_path = index.counts(f'"{word}"'), index.counts(f'path : "{word}"')
+        for path, count in anywhere.items():
+            scores[path] += math.log(1 + len(index.files) / len(anywhere)) * 2 * count / (count + 1)
+        for path in in_path:
+            scores[path] += math.log(1 + len(index.files) / len(in_path))
+    return scores
 
 
 def _fused(index: Index, ranked: list[Found], by_meaning: list[str]) -> list[Found]:
