@@ -40,7 +40,9 @@ def symbols(texts):
     places = defaultdict(list)
     for path, text in texts.items():
         if path.endswith(".py"):
-            names = [node.name for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+            names = [
+                node.name for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef | ast.ClassDef)
+            ]
         else:
             names = re.findall(DEFINED.get(Path(path).suffix, "(?!)"), text)
         for name in names:

@@ -1,14 +1,14 @@
 import os
 import sqlite3
+from importlib import import_module
+from threading import Thread
 
 import click
 import msgspec
 
 from secondsig.cli import common
 from secondsig.context import store
-from secondsig.context.index import Index
 from secondsig.context.listing import Listing
-from secondsig.context.search import Hit, search
 from secondsig.core.settings import Settings
 from secondsig.repo.git import Repo
 from secondsig.workspace import settings_file, trust
@@ -34,7 +34,14 @@ def command(query: tuple[str, ...], limit: int, model: str | None, as_json: bool
     if not (text := " ".join(query).strip()):
         raise click.UsageError("QUERY is empty.")
     repo, settings = project()
+    # These imports take about as long as git needs to look for edits.
+    loading = Thread(target=lambda: [import_module(name) for name in ("secondsig.context.search", "ast_grep_py")])
+    loading.start()
     listing, dense = Listing.of_working_tree(repo, settings), None
+    loading.join()
+    from secondsig.context.index import Index
+    from secondsig.context.search import Hit, search
+
     if model:
         from secondsig.context.dense import Model
 

@@ -8,11 +8,13 @@ import re
 from secondsig.system.secrets import MASK
 
 _AFTER_A_TELLING_NAME = re.compile(
-    r"(?i)((?:key|token|secret|pass|pwd|credential|auth|dsn|cookie|webhook)\w*+[\"'\]]*[ \t]*[:=>,]"
+    r"(?i)((?:key|token|secret|pass|pwd|credential|auth|dsn|cookie|webhook)\w*+(?:[\"'\]]*[ \t]*[:=>]|[\"'],)"
     r"|(?:bearer|basic|password|-u|--user) |://(?=\S*@)).+"
 )
 _RUN = re.compile(r"[\w+/-]{8,}")
-_WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,15}+(?![a-z])|[A-Z]{2,15}+(?![a-zA-Z])|[_/-]|(?<![A-Z])[a-zA-Z](?![a-zA-Z]))++")
+_WORDS = re.compile(
+    r"(?:[A-Z]?[a-z]{2,15}+(?![a-z])|[A-Z]{2,15}(?![a-zA-Z])|[A-Z]{3,6}(?=[A-Z][a-z]{2})|[_/-]|(?<![A-Z])[a-zA-Z](?![a-zA-Z]))++"
+)
 
 
 def blurred(text: str) -> str:

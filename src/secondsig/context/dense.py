@@ -23,12 +23,12 @@ class Model:
         fetch = Path(name).joinpath if Path(name).is_dir() else partial(hub.hf_hub_download, name)
         try:
             weights, vocabulary = (str(fetch(file)) for file in FILES)
-            self._session, self._tokenizer = onnx.InferenceSession(weights), tokenizers.Tokenizer.from_file(vocabulary)
+            tokenizer = tokenizers.Tokenizer.from_file(vocabulary)
+            tokenizer.truncation, tokenizer.padding = tokenizers.Truncation(max_length=TOKENS), None
+            self._session, self._tokenizer = onnx.InferenceSession(weights), tokenizer.compile()
         except Exception as error:  # These libraries share no narrower class.
             raise SetupError(f"cannot load {' and '.join(FILES)} of the model {name}: {error}") from None
         self.name = name
-        self._tokenizer.enable_truncation(TOKENS)
-        self._tokenizer.no_padding()
 
     def _embed(self, text: str) -> Any:
         encoded = self._tokenizer.encode(text)

@@ -20,7 +20,7 @@ from secondsig.toolchains.protocol import folders_above
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-BATCH, FEW, MANY = 500, 8, 100
+BATCH, FEW, MANY = 500, 25, 100
 STALE_ALLOWANCE = 2000
 WEIGHTS = "2.0, 1.0, 1.0"
 """Of a word in a name, a path and a body."""
@@ -40,17 +40,17 @@ class Index:
         self._paths: dict[int, str] = {}
 
     def refresh(self, *, hurried: bool = False, near: Sequence[str] = (), limit_s: float = math.inf) -> "Index":
-        """In a hurry, a few edited files are blurred instead of masked, until a refresh that is not.
+        """In a hurry, a few edited files are blurred instead of masked, until there are more or there is time.
 
         With a time limit, files `near` those paths come first, and the rest is left for next time.
         """
         keys = {path: os.fsencode(f"{object_id(entry)} {path}") for path, entry in self._listing.entries.items()}
         self._forget_if_mostly_stale(len(keys))
-        known = dict(self.db.execute("SELECT key, id FROM files"))
-        blur = hurried and bool(known) and sum(key not in known for key in keys.values()) <= FEW
+        masked = {key for (key,) in self.db.execute("SELECT key FROM files WHERE NOT blurred")}
+        blur = hurried and bool(masked) and len(set(keys.values()) - masked) <= FEW
         if not blur:
             self.db.execute("DELETE FROM files WHERE blurred")
-            known = dict(self.db.execute("SELECT key, id FROM files"))
+        known = dict(self.db.execute("SELECT key, id FROM files"))
         self.files = {path: known[key] for path, key in keys.items() if key in known}
         missing = [path for path in keys if path not in self.files]
         close = {folder for path in near for folder in folders_above(path)}
@@ -110,7 +110,9 @@ class Index:
     def counts(self, expression: str) -> dict[str, int]:
         """How many pieces match in each file."""
         query = "SELECT file, count(*) FROM words JOIN pieces ON id = words.rowid WHERE words MATCH ? GROUP BY file"
-        return {self._paths[file]: count for file, count in self.db.execute(query, (expression,)) if file in self._paths}
+        return {
+            self._paths[file]: count for file, count in self.db.execute(query, (expression,)) if file in self._paths
+        }
 
     def named(self, name: str) -> list[Found]:
         """Whatever the case."""

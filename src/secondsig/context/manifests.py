@@ -34,7 +34,8 @@ def description(path: str, text: str) -> str:
 def commands(path: str, text: str) -> list[str]:
     if path.endswith(".json"):
         return [f"npm run {name}" for name in _table(path, text, "scripts")]
-    return list(_table(path, text, "project", "scripts"))
+    configured = (each if isinstance(each, list) else [each] for each in _table(path, text, "commands").values())
+    return [*(" ".join(map(str, each)) for each in configured), *_table(path, text, "project", "scripts")]
 
 
 def dependencies(path: str, text: str) -> set[str]:

@@ -44,7 +44,8 @@ class Pack(NamedTuple):
     def text(self, budget: int) -> str:
         folders = (
             f"{each.path or '.'}/ ({each.files}) {each.role}".rstrip()
-            + f" Start: {', '.join(map(posixpath.basename, each.entry_points))}." * bool(each.entry_points)
+            + f" Start: {', '.join(path.removeprefix(f'{each.path}/') for path in each.entry_points)}."
+            * bool(each.entry_points)
             + f" Try: {each.query}" * bool(each.query)
             for each in self.folders
         )
@@ -98,7 +99,7 @@ def _folder(index: Index, known: Map, path: str, files: list[str]) -> Folder:
     code = [each for each in files if toolchains.side(each) == "code"]
     if not code:
         return Folder(path, len(files), "Tests.", [], "")
-    weight = {each: len(known.graph.importers(each)) * min(len(index.pieces(each)), 30) for each in code[:300]}
+    weight = {each: (1 + len(known.graph.importers(each))) * min(len(index.pieces(each)), 30) for each in code[:300]}
     central = max(weight, key=lambda each: (not each.endswith("__init__.py"), weight[each]))
     own = [each for each in code if posixpath.dirname(each) == path]
     entries = list(dict.fromkeys([*filter(_ENTRY.search, own), central]))[-3:]
@@ -110,9 +111,16 @@ def _folder(index: Index, known: Map, path: str, files: list[str]) -> Folder:
         key=lambda piece: (piece.name[0] != "_", piece.name[0].isupper(), piece.last - piece.first),
         default=None,
     )
-    return Folder(
-        path, len(files), _role(index, path, own, 110) if path else "", entries, public.name if public else ""
-    )
+    role = (path and _role(index, path, own, 110)) or _contents(index, path, code)
+    return Folder(path, len(files), role, entries, public.name if public else "")
+
+
+def _contents(index: Index, folder: str, files: list[str]) -> str:
+    """Where the project does not say what a folder is for, the names of its largest parts do."""
+    sizes = Counter[str]()
+    for path in files[:300]:
+        sizes[re.split("[./]", path.removeprefix(f"{folder}/"))[0]] += len(index.pieces(path))
+    return f"Holds {', '.join(name for name, _ in sizes.most_common(5))}."
 
 
 def _role(index: Index, folder: str, files: list[str], room: int) -> str:
@@ -134,6 +142,7 @@ def _role(index: Index, folder: str, files: list[str], room: int) -> str:
 
 def _commands(index: Index, known: Map, paths: list[str]) -> Iterator[str]:
     tree = known.graph.tree
+    yield from manifests.commands("secondsig.toml", index.text("secondsig.toml"))
     built = [path for path in paths if manifests.is_manifest(path) and toolchains.side(path) == "code"][:20]
     for folder in dict.fromkeys(["", *map(posixpath.dirname, built)]):
         found = [

@@ -10,6 +10,7 @@ from itertools import islice, zip_longest
 
 SAMPLE_ROWS, MOST_COLUMNS = 2000, 60
 _GAPS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"}
+_UNIT = re.compile(r"\(.+\)|\[.+\]")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TYPES = {
     "boolean": r"true|false|yes|no",
@@ -76,18 +77,19 @@ def _table(text: str) -> tuple[list[str], list[list[str]]]:
     filled = [sum(map(bool, row)) for row in rows]
     widest = max(filled[:50], default=0)
     start = next((at for at, count in enumerate(filled) if count > widest / 2), 0)
-    end = len(rows)
-    while (
-        widest > 2
-        and end > start + 1
-        and filled[end - 1] == 1
-        and _type(rows[end - 1][0]) == "text"
-        and " " in rows[end - 1][0]
-    ):
-        end -= 1
+    while widest > 1 and len(rows) > start + 2 and _is_footer(rows[-1], widest):
+        rows.pop()
     if not rows or all(_type(cell) != "text" for cell in rows[start] if cell):
-        return [], rows[start:end]
-    return rows[start], [row for row in rows[start + 1 : end] if row != rows[start]]
+        return [], rows[start:]
+    header, body = rows[start], rows[start + 1 :]
+    has_units = body and all(_UNIT.fullmatch(cell) for cell in body[0] if cell)
+    return header, [row for row in body[bool(has_units) :] if row != header]
+
+
+def _is_footer(row: list[str], width: int) -> bool:
+    first, *others = filter(None, row)
+    is_note = width > 2 and not others and " " in first and _type(first) == "text"
+    return is_note or bool(re.fullmatch(r"(?i)(grand )?totals?:?", first))
 
 
 def _rows(text: str, separator: str) -> Iterator[list[str]]:

@@ -10,7 +10,7 @@ from secondsig import toolchains
 from secondsig.context import manifests, store, words
 from secondsig.context.budget import Row, fitted
 from secondsig.context.index import Index
-from secondsig.context.listing import Listing
+from secondsig.context.listing import MAX_TEXT_BYTES, Listing
 from secondsig.context.maps import Map
 from secondsig.core.change import Files
 from secondsig.core.settings import Settings
@@ -77,7 +77,7 @@ def _functions(paths: list[str], texts: dict[str, str]) -> dict[tuple[str, str],
     found = {}
     for path in paths:
         lines = texts[path].split("\n")
-        for each in definitions(path, texts[path]):
+        for each in definitions(path, texts[path]) if len(texts[path]) <= MAX_TEXT_BYTES else ():
             if each.kind == "function":
                 found[path, each.symbol] = Function(path, each, "\n".join(lines[each.first - 1 : each.last]))
     return found
@@ -96,6 +96,8 @@ def _callers(index: Index, known: Map, function: Function) -> Iterator[str]:
             continue
         imports = [nodes.span(node) for node in parsed.find(parsed.facts.imports)]
         uses = (node for node in parsed.find(parsed.facts.names) if node.text() == name)
+        if defined.owner and name == defined.name:
+            uses = (node for node in uses if source[nodes.span(node)[0] - 1] in ".:")
         pieces, callers = index.pieces(path), dict[str, int]()
         heads = {piece.line for piece in pieces if piece.name == name}
         for line in sorted({nodes.line(node) for node in uses if not nodes.within(node, *imports)} - heads):

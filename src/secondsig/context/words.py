@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-_HUMPS = re.compile(r"\b\w*?(?:[a-z\d][A-Z]|[A-Z]{2}[a-z])\w*")
+_HUMPS = re.compile(r"(?<![^\W_])(?:[A-Z]*+[a-z\d]++[A-Z]|[A-Z]{2,}+[a-z])[^\W_]*")
+_LONG = re.compile(r"[a-zA-Z\d]{20,}")
 _PART = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[^\W_A-Z]+")
 _FILLER = re.compile(
     r"an?|the|of|to|in|on|at|by|for|from|with|into|and|or|is|are|was|be|do|does|it|its|that|this|as|we|i|my|can"
@@ -21,7 +22,8 @@ def parts(text: str) -> list[str]:
 
 
 def searchable(text: str) -> str:
-    """Each camelCase name counts both whole and in parts."""
+    """Each camelCase name counts both whole and in parts. What looks like a key or a hash is not kept."""
+    text = _LONG.sub(lambda run: run[0] if sum(map(str.isdigit, run[0])) < 3 else "", text)
     return " ".join([text, *map(_spaced, _HUMPS.findall(text))])
 
 
