@@ -10,7 +10,7 @@ from itertools import islice, zip_longest
 
 SAMPLE_ROWS, MOST_COLUMNS = 2000, 60
 _GAPS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"}
-_UNIT = re.compile(r"\(.+\)|\[.+\]")
+_UNIT = re.compile(r"\(.+\)|\[.+\]|[$€£¥%]|-")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TYPES = {
     "boolean": r"true|false|yes|no",
@@ -82,7 +82,7 @@ def _table(text: str) -> tuple[list[str], list[list[str]]]:
     if not rows or all(_type(cell) != "text" for cell in rows[start] if cell):
         return [], rows[start:]
     header, body = rows[start], rows[start + 1 :]
-    has_units = body and all(_UNIT.fullmatch(cell) for cell in body[0] if cell)
+    has_units = body and set(body[0]) - _GAPS and all(_UNIT.fullmatch(cell) for cell in body[0] if cell)
     return header, [row for row in body[bool(has_units) :] if row != header]
 
 
