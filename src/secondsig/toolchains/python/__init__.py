@@ -9,7 +9,18 @@ from secondsig.toolchains.python.importing import imports, is_test, resolver
 from secondsig.toolchains.python.linting import tools
 from secondsig.toolchains.python.running import run_tests
 
-__all__ = ["imports", "is_test", "resolver", "run_tests", "tools"]
+__all__ = [
+    "EXTENSIONS",
+    "NAME",
+    "imports",
+    "is_test",
+    "module_of",
+    "resolver",
+    "run_tests",
+    "side",
+    "test_command",
+    "tools",
+]
 
 NAME = "python"
 EXTENSIONS: tuple[str, ...] = (".py", ".pyi")
