@@ -74,8 +74,8 @@ class Index:
 
     def _forget_if_mostly_stale(self, live: int) -> None:
         """A full-text table that keeps no text cannot drop single rows."""
-        stored = self.db.execute("SELECT count(*) FROM texts").fetchone()[0]
-        if stored > 2 * live + STALE_ALLOWANCE:
+        stored = self.db.execute("SELECT (SELECT max(file) FROM texts) - (SELECT min(file) FROM texts)").fetchone()[0]
+        if stored and stored > 2 * live + STALE_ALLOWANCE:
             self.db.execute("INSERT INTO words (words) VALUES ('delete-all')")
             for table in ("files", "texts", "pieces", "vectors", "imports"):
                 self.db.execute(f"DELETE FROM {table}")

@@ -47,7 +47,7 @@ class Map:
         importers = {importer for each in files for importer in self.graph.importers(each)} - {*files}
         return Neighbours(
             path or ".",
-            self.shown(target for target in imports if not target.startswith(EVERYTHING)),
+            self.shown("./" if target == "/" else target for target in imports if not target.startswith(EVERYTHING)),
             self.shown(importer for importer in importers if not is_test(importer)),
             self.tests(files),
         )

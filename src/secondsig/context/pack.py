@@ -99,7 +99,9 @@ def _folder(index: Index, known: Map, path: str, files: list[str]) -> Folder:
     code = [each for each in files if toolchains.side(each) == "code"]
     if not code:
         return Folder(path, len(files), "Tests.", [], "")
-    weight = {each: (1 + len(known.graph.importers(each))) * min(len(index.pieces(each)), 30) for each in code[:300]}
+    weight = {
+        each: (1 + len(known.graph.importers(each))) ** 2 * min(len(index.pieces(each)), 30) for each in code[:300]
+    }
     central = max(weight, key=lambda each: (not each.endswith("__init__.py"), weight[each]))
     own = [each for each in code if posixpath.dirname(each) == path]
     entries = list(dict.fromkeys([*filter(_ENTRY.search, own), central]))[-3:]

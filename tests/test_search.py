@@ -1,0 +1,270 @@
+import json
+import os
+import random
+import sqlite3
+from contextlib import closing
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.world import fake_key
+
+from secondsig.context import index as indexing
+from secondsig.context import store
+from secondsig.context.blurring import blurred
+from secondsig.context.dense import Model
+from secondsig.context.index import Index
+from secondsig.context.listing import Listing
+from secondsig.context.outline import outline
+from secondsig.context.profiles import profile
+from secondsig.context.search import search
+from secondsig.core.settings import Settings
+from secondsig.repo.git import enclosing
+from secondsig.toolchains.syntax.definitions import definitions
+
+SHOP = {
+    "shop/billing.py": 'class Invoice:\n    def add_tax(self, rate):\n        """Charge sales tax."""\n',
+    "shop/views.py": "from shop.billing import Invoice\n\n\ndef show():\n    return Invoice(), Invoice(), Invoice()\n",
+    "tests/test_billing.py": "class Invoice:\n    pass\n\n\ndef test_charge_sales_tax():\n    pass\n",
+    "web/retry.ts": "export const retryFailedRequests = () => 1\n",
+    "README.md": "# Shop\n\n```sh\n# no heading\n```\n\n## Deploying\n\nUse the helm chart.\n",
+    "Makefile": "all:\n\ttrue\nrelease: all\n\ttwine upload\n",
+    ".gitignore": "ignored.py\n",
+}
+
+
+@pytest.fixture
+def shop(world, warm_home):
+    # The rules are loaded once for each cache folder.
+    world.env["XDG_CACHE_HOME"] = str(warm_home / ".cache")
+    return world.repo(SHOP)
+
+
+def repo_of(project):
+    return next(enclosing(project.root, project.world.env))
+
+
+def find(project, query, by_meaning=(), **settings):
+    repo = repo_of(project)
+    listing = Listing.of_working_tree(repo, Settings(**settings))
+    return store.using(repo, lambda db: search(Index(db, listing).refresh(hurried=True), query, 10, by_meaning), 5)
+
+
+def places(project, query, **options):
+    return [hit[:3] for hit in find(project, query, **options)]
+
+
+def test_the_command_needs_no_init_and_works_from_a_subfolder(shop):
+    result = shop.json("search", "Invoice", "--limit", "1", cwd=shop.root / "web")
+    hit = {"path": "shop/billing.py", "line": 1, "symbol": "Invoice", "excerpt": "class Invoice:"}
+    assert result == {"hits": [hit], "exit": 0}
+    assert shop.cli("search", " ").returncode == 2
+    assert shop.cli("search", "x", "--model", str(shop.root)).returncode == 2
+
+
+def test_ranking_knows_about_code(shop):
+    for query, first in {
+        "Invoice.add_tax": ("shop/billing.py", 2, "Invoice.add_tax"),
+        "charging sales taxes": ("shop/billing.py", 3, "Invoice.add_tax"),
+        "test for charging sales taxes": ("tests/test_billing.py", 5, "test_charge_sales_tax"),
+        "where is a failed request retried?": ("web/retry.ts", 1, "retryFailedRequests"),
+        "helm": ("README.md", 9, "Deploying"),
+        "no heading": ("README.md", 4, "Shop"),
+        "twine": ("Makefile", 4, "release"),
+    }.items():
+        assert places(shop, query)[0] == first
+    assert ("shop/views.py", 5, "show") in places(shop, "Invoice")
+    for query in ('"', "zebra AND (", "NEAR(*", "-:^", "\udcff", "税"):
+        assert places(shop, query) == []
+
+
+def test_a_second_ranking_adds_files_but_never_displaces_a_definition(shop):
+    assert places(shop, "backoff", by_meaning=["web/retry.ts"]) == [("web/retry.ts", 1, "retryFailedRequests")]
+    assert places(shop, "Invoice", by_meaning=["shop/views.py"])[0][0] == "shop/billing.py"
+
+
+def test_a_real_model_finds_a_file_by_meaning_alone(shop):
+    pytest.importorskip("onnxruntime", reason="needs the embeddings extra, and downloads a 90 MB model")
+    repo, model = repo_of(shop), Model("Xenova/all-MiniLM-L6-v2")
+    listing, query = Listing.of_working_tree(repo, Settings()), "attempt again following errors"
+    assert find(shop, query) == []
+    fresh, stored = (store.using(repo, lambda db: model.rank(Index(db, listing).refresh(), query), 5) for _ in range(2))
+    assert fresh == stored and fresh[0] == "web/retry.ts"
+
+
+def test_any_history_of_edits_gives_what_is_on_disk(shop, monkeypatch):
+    monkeypatch.setattr(indexing, "STALE_ALLOWANCE", -10)
+    chance, present = random.Random(1), {}
+    for _ in range(30):
+        path = chance.choice(["a.py", "b c.py", "é/d.py", "tab\t.py"])
+        if path in present and chance.random() < 0.3:
+            shop.write({path: None})
+            del present[path]
+        else:
+            present[path] = chance.randint(1, 4)
+            shop.write({path: "\n" * (present[path] - 1) + "def zebra(): pass\n"})
+        if chance.random() < 0.3:
+            shop.git("add", "-A")
+        assert sorted(places(shop, "zebra")) == sorted((path, line, "zebra") for path, line in present.items())
+
+
+def test_only_an_edited_file_is_read_again_and_the_masker_stays_unloaded(shop, monkeypatch):
+    find(shop, "x")
+    read = []
+    monkeypatch.setattr(indexing, "outline", lambda path, content: read.append(path) or outline(path, content))
+    monkeypatch.delattr(indexing.Masker, "mask")
+    shop.git("update-index", "--assume-unchanged", "shop/views.py")
+    shop.write({"shop/views.py": "def zebra(): pass\n"})
+    assert find(shop, "zebra")[0].excerpt == "def zebra(): pass"
+    shop.git("update-index", "--no-assume-unchanged", "shop/views.py")
+    shop.commit()
+    assert find(shop, "zebra")
+    assert read == ["shop/views.py"]
+
+
+def test_ignored_generated_binary_and_secret_files_stay_out(shop):
+    word = "zebra = 1\n"
+    shop.commit({".env": word, "private/a.py": word, "vendor/a.go": word, "yarn.lock": word, "kept.py": word})
+    shop.write({"ignored.py": word, "a.bin": word + "\0", "a.go": f"// Code generated by x. DO NOT EDIT.\n{word}"})
+    shop.write({"bundle.js": "var zebra=1;" * 999, "huge.txt": word * 200_000})
+    (shop.root / "link.py").symlink_to(".env")
+    assert places(shop, "zebra", exclude=("private/",)) == [("kept.py", 1, "zebra")]
+
+
+@pytest.mark.parametrize("after_an_edit", [False, True])
+def test_secrets_are_neither_shown_nor_stored(shop, after_an_edit):
+    if after_an_edit:
+        find(shop, "x")
+    key = fake_key()
+    shop.write({"zebra.py": f'zebra = connect("{key}")\n', "zebra.md": f"# zebra {key}\n"})
+    hits = find(shop, "zebra")
+    assert [hit.excerpt for hit in hits] == ['zebra = connect("[masked]")', "# zebra [masked]"]
+    assert key[4:] not in str(hits)
+    assert key[10:30].lower().encode() not in (repo_of(shop).store / store.NAME).read_bytes().lower()
+
+
+def test_blurring_hides_what_the_masker_would(masker):
+    forms = ['x("ghp_{}")', "password = '{}'", "postgres://app:{}@db.internal/x", "curl -u app:{}", "Bearer {}"]
+    masked = 0
+    for seed in range(300):
+        value = fake_key("", (12, 20, 36)[seed % 3], seed)
+        line = forms[seed % 5].format(value)
+        masked += value not in masker.clean(line)
+        assert value not in blurred(line)
+    assert masked > 100
+    plain = "def getHTTPStatusCode(retry_count, x):"
+    assert blurred(plain) == plain
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"junk" * 999, lambda data: data[:9000], lambda data: b""])
+def test_a_damaged_index_is_rebuilt(shop, damage):
+    expected, file = find(shop, "sales tax"), repo_of(shop).store / store.NAME
+    file.write_bytes(damage(file.read_bytes()))
+    assert find(shop, "sales tax") == expected != []
+
+
+def test_a_busy_index_is_left_alone(shop):
+    find(shop, "x")
+
+    def count(db):
+        return db.execute("SELECT count(*) FROM files").fetchone()[0]
+
+    with closing(sqlite3.connect(repo_of(shop).store / store.NAME)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        assert store.using(repo_of(shop), count, 0) == 0
+    assert store.using(repo_of(shop), count, 0) == len(SHOP)
+
+
+def test_many_files_are_indexed_by_several_processes_and_searches_can_race(shop, background):
+    shop.commit({f"many/m{n}.py": f"def zebra_{n}(): pass\n" for n in range(indexing.MANY + 1)})
+    for result in [background(shop.json, "search", "zebra_77") for _ in range(2)]:
+        assert result.result()["hits"][0]["path"] == "many/m77.py"
+
+
+def test_a_read_only_git_folder_is_not_written(shop, monkeypatch, tmp_path):
+    repo, access = repo_of(shop), os.access
+    repo.env = {**repo.env, "TMPDIR": str(tmp_path)}
+    # Root may write anywhere, so permissions would not do.
+    monkeypatch.setattr(os, "access", lambda path, mode: path != repo.common_dir and access(path, mode))
+    moved = store.writable(repo)
+    moved.env = repo.env
+    listing = Listing.of_working_tree(moved, Settings())
+    assert store.using(moved, lambda db: search(Index(db, listing).refresh(), "Invoice", 1), 1)
+    assert not repo.store.exists()
+
+
+def test_notebooks_by_cell_and_data_by_profile(shop):
+    cells = [{"source": ["# Intro"]}, {"source": ["x = 1\n", "fit(zebra)"], "outputs": ["giraffe"]}]
+    notebook = json.dumps({"cells": cells}, indent=1)
+    shop.write({"a.ipynb": notebook, "d.csv": "species,weight\ngiraffe,\nokapi,2\n"})
+    assert find(shop, "zebra") == [("a.ipynb", 9, "cell 2", "fit(zebra)")]
+    assert find(shop, "species") == [("d.csv", 1, "", "2 rows: species (text), weight (number, 1 missing)")]
+    assert find(shop, "giraffe") == []
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.csv", 'name,day,price\n"Ng, A",2024-01-31,1.5\nBo,2024-02-01,\n'),
+        ("a.csv", "sep=;\rSales;;\r;;\rname;day;price\rNg, A;31.01.2024;1.234,5 €\rBo;01.02.2024;N/A\r;;\r"),
+        ("a.tsv", "name\tday\tprice\t\nNg, A\t31 Jan 2024\t$1,200\t\nBo\t2/1/24\nSource: the till\n"),
+        ("a.csv", "name,day,price\n,,(EUR)\nNg,2024-01-31,1.5\nBo,2024-02-01,\nTotal,,1.5\n"),
+        ("a.jsonl", '{"name": "Ng", "day": "2024-01-31", "price": 1.5}\n\n{"name": "Bo", "day": "2024-02-01"}'),
+    ],
+)
+def test_profiles_do_not_depend_on_how_a_table_was_saved(path, text):
+    assert profile(path, text) == "2 rows: name (text), day (date), price (number, 1 missing)"
+
+
+@pytest.mark.parametrize(
+    ("ending", "source", "expected"),
+    [
+        ("py", "X = 1\nclass A:\n  def b(self):\n    local = 1\n", "X A A.b"),
+        ("go", "package p\nconst X = 1\ntype A struct{}\nfunc (a *A) b() { var local int }", "X A A.b"),
+        ("rs", "const X: u8 = 1; struct A<T>(T); impl<T> A<T> { fn b() {} }", "X A A.b"),
+        ("ts", "const X = 1, {y} = z; class A { b() { const local = 1 } }; it(() => { let local })", "X A A.b"),
+        ("js", "const fs = require('fs'); function A() {}; A.prototype.b = function () {}", "A A.b"),
+        ("c", "#define X 1\nstruct A { int i; }; struct A *b(void) { return 0; }", "X A b"),
+        ("cpp", "class A {}; void A::b() {}", "A A.b"),
+        ("php", "<?php class A { function b() {} }", "A A.b"),
+        ("rb", "class A\n def b\n end\nend", "A A.b"),
+        ("lua", "function A.b() end", "A.b"),
+        ("sh", "b() { true; }", "b"),
+        ("hs", "data A = A\nb x = x\n", "A b"),
+        ("sol", "contract A { function b() public {} }", "A A.b"),
+        *((ending, "class A {\n void b() {}\n}", "A A.b") for ending in ("java", "cs", "dart")),
+        *(
+            (e, f"class A {{\n {w} b() {{}}\n}}", "A A.b")
+            for e, w in (("kt", "fun"), ("swift", "func"), ("scala", "def"))
+        ),
+    ],
+)
+def test_definitions(ending, source, expected):
+    assert [each.symbol for each in definitions(f"a.{ending}", source)] == expected.split()
+
+
+FRAGMENTS = [
+    "def f():",
+    "class A:",
+    "    x = 1",
+    "# c",
+    "\n",
+    "\r\n",
+    "\r",
+    "\f",
+    "é",
+    "```",
+    '"',
+    "{",
+    "}",
+    ",",
+    "func g() {",
+]
+
+
+@given(st.sampled_from(["py", "go", "ts", "md", "csv", "jsonl", "ipynb", "rst"]), st.lists(st.sampled_from(FRAGMENTS)))
+def test_every_line_with_a_word_is_in_a_piece(ending, fragments):
+    text, pieces, _ = outline(f"a.{ending}", "".join(fragments).encode())
+    covered = {line for piece in pieces for line in range(piece.first, piece.last + 1)}
+    lines = dict(enumerate(text.split("\n"), 1))
+    assert {number for number, line in lines.items() if any(map(str.isalnum, line))} <= covered <= lines.keys()
