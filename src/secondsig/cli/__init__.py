@@ -17,6 +17,7 @@ VERBS = (
     "scan",
     *("verify", "worktree"),
     "explain",
+    *("search", "map"),
 )
 
 
