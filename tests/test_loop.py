@@ -32,6 +32,7 @@ def test_a_stop_with_nothing_new_says_and_runs_nothing(world, project):
     assert session.stop().silent
     assert session.stop().silent
     assert project.json("review")["open"]
+    assert "test_calc.py" in world.reviewer.prompts[0].partition("<around-the-change")[2]
     assert len(world.reviewer.prompts) == 1
 
 

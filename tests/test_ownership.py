@@ -152,7 +152,7 @@ def test_a_branch_switch_brings_nothing_and_unreviewed_commits_wait_on_their_bra
     assert session.files() == ["calc.py"]
 
     session.unguarded("git checkout -q other")
-    assert session.stop().silent
+    assert "Commits on the branch main are unreviewed" in session.stop().to_person
     assert not world.reviewer.prompts
 
     project.git("checkout", "-q", "main")

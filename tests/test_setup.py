@@ -169,7 +169,7 @@ def test_person_only_commands(project, verb):
     ],
 )
 def test_bad_settings_name_the_cause(project, text, complaint):
-    project.write({"secondsig.toml": text})
+    project.configure({"reviewers": None, "command": None}).write({"secondsig.toml": text})
     done = project.cli("check")
     assert done.returncode == 2
     assert complaint in done.stderr
@@ -181,6 +181,14 @@ def test_project_settings_lie_over_the_users_however_windows_saved_them(project)
     said = project.cli("trust", "--yes").stdout
     assert "review.max_rounds = 3" in said
     assert 'review.effort = "low"' in said
+
+
+def test_the_block_in_agents_md_is_optional_and_is_taken_out_again(project):
+    project.commit({"AGENTS.md": "Ours.\r\n"})
+    project.cli("init", "--yes", "--agents-md", ok=True)
+    assert "secondsig search" in (project.root / "AGENTS.md").read_text()
+    project.cli("uninstall", ok=True)
+    assert project.git("status", "--porcelain") == ""
 
 
 def test_the_off_switch(world, project):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support.models import Tool, answer, finding
-from support.world import ADD, TEST_ADD, Project, variant
+from support.world import ADD, TEST_ADD, Project, eventually, variant
 
 DOUBLE = ADD + "\n\ndef double(n):\n    return n * 2\n"
 TEST_DOUBLE = "import calc\n\n\ndef test_double():\n    assert calc.double(4) == calc.add(4, 4)\n"
@@ -126,7 +126,8 @@ def test_accepted_tests_stay_as_they_are_through_the_shell_too(world, project):
     accepted = TEST_DOUBLE + "    assert calc.double(-1) == calc.add(-1, -1)\n"
     session.edit("test_double.py", accepted)
     assert session.edit("calc.py", DOUBLE).silent
-    session.shell(f"printf '{TEST_DOUBLE}' > test_double.py")
+    eventually(lambda: "test_calc.py" in project.cli("next").stdout)
+    session.shell(f"printf '{accepted.replace('-1', '0')}' > test_double.py")
     assert "accepted tests were changed" in session.stop().block
     assert session.edit("test_double.py", accepted + "\n\ndef test_zero():\n    assert not calc.double(0)\n").silent
     assert session.stop().silent

@@ -1,5 +1,7 @@
 """The command line: one small module per verb, imported only when it is used."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -11,13 +13,10 @@ from secondsig.core.errors import SetupError
 
 VERBS = (
     *("demo", "init", "doctor", "trust", "uninstall"),
-    *("check", "review", "status", "show", "log", "wait", "cancel"),
-    *("reply", "stuck", "restore", "settle", "pause"),
-    *("next", "task", "approve", "waive"),
-    "scan",
-    *("verify", "worktree"),
-    "explain",
-    *("search", "map"),
+    *("check", "review", "verify", "status", "show", "log", "wait", "cancel"),
+    *("next", "task", "worktree", "reply", "stuck"),
+    *("approve", "waive", "settle", "pause"),
+    *("search", "map", "scan", "explain", "restore"),
 )
 
 
@@ -41,6 +40,9 @@ def secondsig() -> None:
 def main() -> None:
     # Unwind, so that no test run or reviewer outlives this process.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    # Most commands end within a moment, and collecting what their imports made would be a tenth of that.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         secondsig(prog_name="secondsig")
     except Exception as error:

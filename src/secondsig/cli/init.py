@@ -3,6 +3,7 @@ import os
 import click
 
 from secondsig.cli import common, trust
+from secondsig.context import pointer
 from secondsig.core.errors import SetupError
 from secondsig.core.settings import REUSE, ScanSettings, Settings
 from secondsig.hosts import claude_code
@@ -39,8 +40,9 @@ def _interview(repo: Repo) -> None:
     help="The agent to hook into.",
 )
 @click.option("--user", is_flag=True, help="Hook into every session of yours. Each repository still needs `trust`.")
+@click.option("--agents-md", is_flag=True, help="Add a short block to AGENTS.md that points to `search` and `map`.")
 @common.assume_yes
-def command(hosts: tuple[str, ...], user: bool, yes: bool) -> None:
+def command(hosts: tuple[str, ...], user: bool, agents_md: bool, yes: bool) -> None:
     """Hook into Claude Code and trust this repository (people only)."""
     common.people_only("init")
     repo = common.find_repo() if user else common.repo()
@@ -56,6 +58,8 @@ def command(hosts: tuple[str, ...], user: bool, yes: bool) -> None:
         common.say(agent)
         if not common.confirmer(yes)("Go ahead?", True):
             raise SetupError("nothing was changed.")
+    if repo and agents_md and pointer.add_pointer(repo.root):
+        common.say("AGENTS.md now points agents to `secondsig search` and `secondsig map`.")
     if taken := installation.install():
         common.say(f"You have your own {', '.join(taken)}, so use /secondsig for ours.")
     # Compile the secret rules now, and not during the first prompt.

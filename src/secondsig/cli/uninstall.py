@@ -3,6 +3,7 @@ import os
 import click
 
 from secondsig.cli import common
+from secondsig.context import pointer
 from secondsig.repo import hooks, scratch
 from secondsig.setup.hooks import Installation
 from secondsig.workspace import trust
@@ -24,6 +25,7 @@ def command(user: bool) -> None:
     if repo:
         trust.revoke(repo)
         hooks.uninstall(repo)
+        pointer.remove_pointer(repo.root)
         scratch.discard_all(repo)
         common.say(f"Nothing runs in this repository now. Its records stay in {repo.store}.")
         if Installation(None, os.environ).present():

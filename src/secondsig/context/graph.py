@@ -49,7 +49,8 @@ class Graph:
                     if target != path and (target in self._paths or target.endswith("/") or target in edges):
                         targets.add(target)
             for path in sources:
-                if toolchains.side(path) == "code":
+                # Go may import a package of test helpers, which is on the test side and holds no tests.
+                if toolchains.side(path) == "code" or not language.is_test(path):
                     edges.setdefault(f"{posixpath.dirname(path)}/", set()).add(path)
         return edges
 

@@ -195,6 +195,10 @@ class Accepted(Record, frozen=True):
     entries: dict[str, Entry]
 
 
+class SourceMap(Record, frozen=True):
+    text: str
+
+
 class Waiver(Record, frozen=True):
     """The content on which a person waived what a test, a tool or the scanner found."""
 

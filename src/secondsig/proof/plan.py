@@ -17,6 +17,7 @@ from secondsig.repo.git import Repo
 from secondsig.repo.tree import Tree
 from secondsig.toolchains import configured, syntax
 from secondsig.toolchains.protocol import Results, Selection, Site, Tool, Toolchain, inside
+from secondsig.toolchains.rust import doctests
 
 _FOR_PEOPLE = re.compile(
     r"\.(md|rst|adoc|png|jpe?g|gif|svg|ico|pdf)$|(^|/)(LICEN[CS]E|NOTICE|AUTHORS|CODEOWNERS|\.gitignore)[^/]*$|^\.github/"
@@ -107,7 +108,9 @@ class Plan:
         """Code files whose inline tests changed: with the old tests on the new code, and the new tests on the old."""
         found = {}
         for path, (old, new) in self.sources.items():
-            if path not in self.test_side and _inline(path, old) != _inline(path, new):
+            if path not in self.test_side and (
+                _inline(path, old) != _inline(path, new) or doctests.differ(path, old, new)
+            ):
                 found[path] = _recombined(path, new, old), _recombined(path, old, new)
         return found
 
@@ -273,6 +276,7 @@ def _inline(path: str, source: str) -> list[str]:
 
 def _recombined(path: str, code: str, tests: str) -> str:
     """One version of a file with the other's inline tests: in the same places if there are as many, else at the end."""
+    code = doctests.crossed(path, code, tests)
     places, wanted = syntax.inline_tests(path, code), _inline(path, tests)
     fits = len(places) == len(wanted)
     for number, (start, end) in reversed(list(enumerate(places))):

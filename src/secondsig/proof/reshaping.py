@@ -31,7 +31,7 @@ def lost_names(test_files: Sources) -> set[str]:
 
 def only_follows_renames(test_files: Sources, code_files: Sources) -> bool:
     """Whether the old tests survive token for token, but for imports, added tests and names that the code changed."""
-    if any(old != new and not is_readable(path, max(old, new, key=len)) for path, (old, new) in test_files.items()):
+    if any(not is_readable(path, max(old, new, key=len)) for path, (old, new) in test_files.items()):
         return False
     before, after = _places(code_files, _OLD), _places(code_files, _NEW)
     gone, come = _names_of(before - after), _names_of(after - before)

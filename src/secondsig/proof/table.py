@@ -188,7 +188,8 @@ class Table:
             suspects = {
                 id_: case for id_, case in suspects.items() if id_ not in passing(self.run(self.plan.old_tests, 1))
             }
-        return {} if suspects and self._only_renamed else suspects
+        by_name = all(case.cause in ("missing name", "build") for case in suspects.values())
+        return {} if suspects and by_name and self._only_renamed else suspects
 
     @cached_property
     def _only_renamed(self) -> bool:

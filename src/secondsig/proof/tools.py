@@ -53,7 +53,12 @@ def _failed_to_run(plan: Plan, runs: Runs, module: str, tool: Tool, label: str, 
         runs.tool(tool, module, plan.new, plan.change.files)
     except CouldNotRun:
         with suppress(CouldNotRun, NotInstalled):
-            if plan.change.files and any(inside(path, module) for path in plan.old.files):
+            settings_changed = not all(map(toolchains.for_source, plan.change.files))
+            if (
+                plan.change.files
+                and (settings_changed or tool.required)
+                and any(inside(path, module) for path in plan.old.files)
+            ):
                 runs.tool(tool, module, plan.old, plan.change.files)
                 title = f"{label} ran before this change, and now it does not"
                 return Part(Outcome.FAILED, f"{label}: {cause}", [found("tool-broken", Weight.BLOCKS, title, cause)])

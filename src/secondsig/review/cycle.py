@@ -106,7 +106,12 @@ class _Round:
                     return [self._send(reviewer, ["next-round", *finished], material, earlier.thread)]
 
         pieces = prompts.parts(self.whole)
-        context = {"request": self._request(0), "guide": prompts.guidance(self.ws, self.change, len(pieces[0]))}
+        request, size = self._request(0), len(pieces[0])
+        context = {
+            "request": request,
+            "guide": prompts.guidance(self.ws, self.change, size),
+            "around-the-change": prompts.surroundings(self.ws, self.change, request, size),
+        }
 
         def send(number: int) -> Heard:
             scope = f"This is part {number + 1} of {len(pieces)} of the diff. Others review the rest."

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
+from secondsig.context.reviewing import for_review
 from secondsig.core.change import Change, digest
 from secondsig.core.errors import CouldNotRun
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Finding
 from secondsig.repo import objects, withheld
+from secondsig.repo.tree import Tree
 from secondsig.review.shown import Shown
 from secondsig.system.files import ASSETS
 from secondsig.workspace import Workspace
@@ -75,13 +77,20 @@ def guidance(ws: Workspace, change: Change, diff_size: int) -> str:
             nearest[guide] = None
     guides = list(nearest)[:4]
     blobs = objects.read_blobs(ws.repo, (entries[guide] for guide in guides))
-    budget = min(1800 + diff_size // 2, 8000) // max(len(guides), 1)
+    budget = min(1400 + diff_size // 2, 8000) // max(len(guides), 1)
     sections = []
     for guide in guides:
         text = ws.masker.mask(blobs.get(entries[guide], b""))
         rest = f"\n[the rest is in {guide}]" if len(text) > budget else ""
         sections.append(f"{guide}:\n{text[:budget].decode(errors='ignore').rstrip()}{rest}")
     return "\n\n".join(sections)
+
+
+def surroundings(ws: Workspace, change: Change, request: str, diff_size: int) -> str:
+    """Callers, tests and look-alikes, from the index."""
+    old = Tree(ws.repo, objects.graft(ws.repo, change.tree, change.old_entries))
+    budget = min(600 + diff_size // 4, 5000)
+    return ws.masker.clean(for_review(old, Tree(ws.repo, change.tree), change.files, request, ws.settings, budget))
 
 
 def results(evidence: Sequence[Evidence], findings: Sequence[Finding]) -> str:

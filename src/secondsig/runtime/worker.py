@@ -17,7 +17,8 @@ from secondsig.ledger.records import Job, Review
 from secondsig.proof import recorded
 from secondsig.system import crashes, process
 from secondsig.system.process import CancelCheck
-from secondsig.work import claims, jobs, mail, verdicts
+from secondsig.work import claims, jobs, mail, test_first, verdicts
+from secondsig.work.course import Course
 from secondsig.work.sources import Sources
 from secondsig.workspace import Workspace, trusted
 
@@ -77,6 +78,8 @@ class Worker:
 
         ws = self.ws
         verdicts.advance(ws, subject, unwanted)
+        if subject.occasion == "next":
+            test_first.refresh_map(ws, subject)
         with ws.ledger.transaction():
             if (now := jobs.current(ws, self.session)) and now.fixed == subject:
                 ws.ledger.put(replace(now, fixed=None), ws.worktree, self.session)
@@ -98,6 +101,8 @@ class Worker:
         def awaited() -> bool:
             return self.job is not None and self.job.deciding == change.key
 
+        if needs(Course(ws, self.session).steps, "failing-tests"):
+            test_first.refresh_map(ws, subject)
         findings = [] if awaited() else self._look_mid_task(subject, superseded, in_the_way, awaited)
         if awaited():
             verdict = verdicts.advance(ws, subject, superseded)

@@ -4,7 +4,7 @@ from secondsig.core.errors import SetupError
 from secondsig.core.evidence import Outcome
 from secondsig.core.gate import State, Verdict
 from secondsig.core.workflow import Step, Subject
-from secondsig.ledger.records import Skip
+from secondsig.ledger.records import Skip, SourceMap
 from secondsig.views import messages
 from secondsig.work import claims, identity, tasks, verdicts
 from secondsig.work.course import Course
@@ -47,6 +47,9 @@ def next_step(course: Course, verdict: Verdict) -> str:
         lines.append(f"Still missing: {verdict.owed.detail}.")
     elif verdict.state is State.WAITING:
         lines.append(f"When you are ready, `{program} wait` gathers the evidence.")
+    if {"failing-tests", "tests-kept"} & set(step.needs):
+        known = course.ws.ledger.get(SourceMap, course.ws.worktree, course.session)
+        lines.append((known and known.text) or f"`{program} map FILE` names the tests that reach a file.")
     lines += [messages.headline(finding) for finding in verdict.blocking[:10]]
     lines += [messages.unverified(item, with_cause=True) for item in verdict.unverified]
     return "\n".join(filter(None, lines))

@@ -56,6 +56,10 @@ class Sources:
 
     def lens(self, kind: str) -> tuple[Lens, Change]:
         briefing = self.course.briefing(with_docs=kind == history.KIND)
+        if kind == "security-review":
+            # So that writing the docs afterwards does not call for another.
+            files = {path: each for path, each in self.pending.files.items() if not steps.is_documentation(path)}
+            return Lens(kind, briefing), Change(self.pending.tree, files)
         return Lens(kind, briefing), self.halves.tests if kind == "tests-review" else self.pending
 
     def review(self, kind: str, *, deciding: bool = True) -> Evidence | None:

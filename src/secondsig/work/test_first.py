@@ -3,9 +3,11 @@
 from secondsig import toolchains
 from secondsig.core.change import Change
 from secondsig.core.evidence import Evidence, Outcome
-from secondsig.ledger.records import Accepted, Split
+from secondsig.core.workflow import Subject
+from secondsig.ledger.records import Accepted, SourceMap, Split
 from secondsig.proof import recorded
 from secondsig.repo import objects
+from secondsig.repo.tree import Tree
 from secondsig.toolchains import syntax
 from secondsig.work import steps
 from secondsig.work.course import Course
@@ -52,6 +54,18 @@ def red(ws: Workspace, halves: Split, *, finishing: bool) -> Evidence | None:
     return steps.owed(RED, "no new test fails without the code")
 
 
+def refresh_map(ws: Workspace, subject: Subject) -> None:
+    """Which tests reach the code at hand. A worker prepares it, so that no hook or `next` waits for the index."""
+    from secondsig.context.graph import Graph
+    from secondsig.context.maps import source_to_tests
+
+    tree, changed = Tree(ws.repo, subject.change.tree), subject.change.files
+    edges = Graph(tree, set(filter(None, map(toolchains.for_source, changed)))).edges
+    code = [path for each in changed for path in (each, *sorted(edges.get(each, ()))) if path in tree and is_code(path)]
+    text = source_to_tests(tree, list(dict.fromkeys(code))[:10], ws.settings, 600) if code else ""
+    ws.ledger.put(SourceMap(text), ws.worktree, subject.session)
+
+
 def accept(course: Course, halves: Split) -> None:
     entries = {path: new for path, (_, new) in halves.tests.files.items() if new}
     course.ws.ledger.put(Accepted(entries), course.ws.worktree, course.session)
@@ -96,8 +110,6 @@ def kept(course: Course, change: Change) -> Evidence:
     known = ws.ledger.get(Accepted, ws.worktree, course.session) or Accepted({})
     now = {path: change.files[path][1] if path in change.files else None for path in known.entries}
     if any(now[path] != entry for path, entry in known.entries.items()):
-        from secondsig.repo.tree import Tree
-
         texts, present = accepted(course) or {}, Tree(ws.repo, change.tree)
         if altered := [path for path, text in texts.items() if not keeps(path, text, present.text(path))]:
             return steps.owed(
