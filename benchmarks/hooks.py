@@ -31,7 +31,10 @@ def measure(world, size):
     session = project.session("Add five constants to the first module, and keep the tests passing.")
     eventually(lambda: world.processes("runtime.resident"))
     env, target = {**world.env, **session.env}, project.root / "pkg0" / "mod0.py"
-    tools = {"edit": ("Edit", {"file_path": str(target)}), "shell": ("Bash", {"command": "git status && ls src"})}
+    tools = {
+        "edit": ("Edit", {"file_path": str(target), "old_string": "value = 0", "new_string": "value = 1"}),
+        "shell": ("Bash", {"command": "git status && ls src"}),
+    }
     before, after = session.line("PreToolUse"), session.line("PostToolUse")
     times = {"bare": [], "edit": [], "shell": []}
     # Interleaved, so that all three meet the same load: the worker is watching the tree throughout.

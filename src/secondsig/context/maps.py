@@ -28,7 +28,7 @@ class Neighbours(NamedTuple):
 class Map:
     def __init__(self, tree: Tree, settings: Settings, deleted: Collection[str] = ()) -> None:
         languages = {toolchains.for_source(path) for path in [*tree.files, *deleted]}
-        self.graph = Graph(tree, [each for each in toolchains.TOOLCHAINS if each in languages], deleted)
+        self.graph = Graph(tree, [each for each in toolchains.every() if each in languages], deleted)
         self._why_withheld = withheld.reasons(settings)
 
     def shown(self, paths: Iterable[str]) -> list[str]:

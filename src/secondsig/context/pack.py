@@ -149,7 +149,7 @@ def _commands(index: Index, known: Map, paths: list[str]) -> Iterator[str]:
     for folder in dict.fromkeys(["", *map(posixpath.dirname, built)]):
         found = [
             each.test_command(folder, tree)
-            for each in toolchains.TOOLCHAINS
+            for each in toolchains.every()
             if each.module_of(posixpath.join(folder, "_"), tree) == folder
         ]
         for path in built:

@@ -1,11 +1,9 @@
 """One module per language: its modules, imports, test runner and tools."""
 
 import re
+from functools import cache
 
-from secondsig.toolchains import go, javascript, python, rust
 from secondsig.toolchains.protocol import Side, Toolchain
-
-TOOLCHAINS: tuple[Toolchain, ...] = (python, go, javascript, rust)
 
 _TEST_SIDE = re.compile(
     r"(^|/)(tests?|specs?|e2e|testdata|test[_-]?(data|utils?|helpers?)|fixtures|goldens?|__(tests|snapshots|mocks|fixtures)__)/"
@@ -14,13 +12,21 @@ _TEST_SIDE = re.compile(
 _FOREIGN = re.compile(r"(^|/)(vendor|testdata|node_modules)/")
 
 
+@cache
+def every() -> tuple[Toolchain, ...]:
+    """Imported on first use, since most commands need none."""
+    from secondsig.toolchains import go, javascript, python, rust
+
+    return python, go, javascript, rust
+
+
 def for_source(path: str) -> Toolchain | None:
-    return next((toolchain for toolchain in TOOLCHAINS if path.endswith(toolchain.EXTENSIONS)), None)
+    return next((toolchain for toolchain in every() if path.endswith(toolchain.EXTENSIONS)), None)
 
 
 def side(path: str, old: str = "", new: str = "") -> Side:
     """Tests, fixtures, snapshots and runner settings are the test side."""
-    opinions = {toolchain.side(path, old, new) for toolchain in TOOLCHAINS} - {None}
+    opinions = {toolchain.side(path, old, new) for toolchain in every()} - {None}
     return "test" if "test" in opinions or (not opinions and _TEST_SIDE.search(path)) else "code"
 
 

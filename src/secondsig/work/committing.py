@@ -72,9 +72,9 @@ def hold(ws: Workspace, subject: Subject, patient: Callable[[], bool]) -> Reply:
     if verdict.unverified and not verdict.blocking and not verdict.held_for_person:
         causes = "\n".join(messages.unverified(item, with_cause=True) for item in verdict.unverified)
         return Reply(ask=f"{causes}\nThis {occasion} is the person's to decide.")
-    causes = [*map(messages.headline, verdict.blocking), *([verdict.owed.detail] if verdict.owed else [])]
+    reasons = [*map(messages.headline, verdict.blocking), *([verdict.owed.detail] if verdict.owed else [])]
     waits = f"secondsig: this {occasion} waits for the person's decision. Tell them, and stop."
-    return reply + Reply(block="\n".join([waits, *causes]))
+    return reply + Reply(block="\n".join([waits, *reasons]))
 
 
 def foresee(ws: Workspace, subject: Subject, call: str, patient: Callable[[], bool]) -> Reply:
