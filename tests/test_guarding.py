@@ -57,7 +57,7 @@ def test_the_agent_may_undo_its_own_edits_but_not_the_persons_and_restore_brings
         "mine",
         "newer",
     ]
-    number = next(line for line in project.cli("restore", "--list").stdout.splitlines() if "a stash" in line).split()[0]
+    number = next(line for line in project.cli("restore", "--list").stdout.splitlines() if "stash 0" in line).split()[0]
     project.cli("restore", "--from", number, "calc.py", ok=True)
     assert (project.root / "calc.py").read_text() == variant("stashed")
 
@@ -92,6 +92,53 @@ def test_a_secret_in_an_earlier_commit_holds_a_push(world, project):
     assert (pushed.returncode, "[secret] calc.py:2" in pushed.stderr) == (1, True)
 
 
+def test_text_reaches_a_post_in_many_ways_and_is_scanned_in_each(project):
+    key = fake_key()
+    project.write({"leak.txt": key, "body.md": "An earlier, harmless body."})
+    session = project.init().session()
+    held = [
+        'gh issue create -t x -b "$(cat leak.txt)"',
+        "cat leak.txt | gh issue create -t x -F -",
+        f"echo {key} > body.md; gh pr create -t x -F body.md",
+        f'cd "$SOMEWHERE" && gh issue create -t x -b {key}',
+    ]
+    assert [command for command in held if not before(session, command).block] == []
+    assert before(session, "echo fine > new.md && gh pr create -t x -F new.md").silent
+    others = {
+        "mcp__github__create_issue": {"body": key},
+        "mcp__files__write_file": {"path": "secondsig.toml", "content": ""},
+        "NotebookEdit": {"notebook_path": "n.ipynb", "new_source": f"k = '{key}'"},
+        "Grep": {"pattern": ".", "glob": ".env"},
+    }
+    assert [
+        name for name, given in others.items() if not session.send("PreToolUse", tool_name=name, tool_input=given).block
+    ] == []
+
+
+def test_a_damaged_ledger_does_not_open_the_guard(world, project):
+    session = project.init().session()
+    for file in (project.root / ".git" / "secondsig").glob("ledger.db*"):
+        file.unlink()
+    project.write({".git/secondsig/ledger.db": "junk" * 1000})
+    for process in world.processes("runtime.resident"):
+        process.kill()
+    for command, decision in (("git push --force", "deny"), ("rm calc.py", "ask")):
+        payload = session.payload("PreToolUse", tool_name="Bash", tool_input={"command": command})
+        assert f'"permissionDecision": "{decision}"' in world.run(*session.line("PreToolUse"), stdin=payload).stdout
+    (world.home / ".local" / "state" / "secondsig" / "errors.log").unlink()
+
+
+def test_the_backup_is_of_the_repository_that_the_command_names_and_says_what_it_leaves_out(world, project):
+    other = world.repo(name="other")
+    other.write({"n.ipynb": '{"cells": [], "outputs": "kept"}', "secrets.yaml": "a: 1"})
+    session = project.init().session()
+    assert "It does not keep secrets.yaml" in before(session, "git -C ../other clean -fd").ask
+    other.git("clean", "-fd")
+    other.cli("restore", ok=True)
+    assert "kept" in (other.root / "n.ipynb").read_text()
+    assert other.cli("restore").returncode == 2
+
+
 RISKY = answer(finding("wipes the cluster", "", 0))
 
 
@@ -104,6 +151,8 @@ def test_triage_asks_only_about_what_a_fast_model_finds_risky_and_caches(world, 
         assert before(session, "git status").silent
     assert ["blast radius" in prompt for prompt in world.reviewer.prompts] == [False, False, True]
 
+    world.reviewer.will(RISKY, RISKY)
+    assert before(session, "python3 drop_all.py --prod").ask
     before(session, "aws configure set region x")
     assert before(session, "frobctl status").ask
     assert "Credentials or ownership were changed" in world.reviewer.prompts[-1]

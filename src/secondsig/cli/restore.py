@@ -23,7 +23,11 @@ def command(paths: tuple[Path, ...], listing: bool, number: int | None) -> None:
         rows = [
             (row.id, time.strftime("%Y-%m-%d %H:%M", time.localtime(row.at)), row.value) for row in backups.recent(ws)
         ]
-        lines = [f"{id_:>6}  {when}  {len(backup.files):>4} files  {backup.reason}" for id_, when, backup in rows]
+        lines = [
+            f"{id_:>6}  {when}  {len(backup.files):>4} files  {backup.reason}"
+            for id_, when, backup in rows
+            if backup.files
+        ]
         common.say("\n".join(lines) or "There are no backups.")
         return
     inside = [ws.repo.relative(Path(os.path.abspath(path))) for path in paths]

@@ -43,6 +43,8 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     path: str | None = None
     """The file that an edit tool writes."""
     reads: str | None = None
+    posts: str = ""
+    """What an MCP tool is about to publish."""
     edits: tuple[Edit, ...] = ()
     command: str | None = None
     text: str = ""

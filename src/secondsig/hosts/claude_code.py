@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,6 +33,8 @@ MOMENTS = {
 EDIT_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 SHELL_TOOLS = ("Bash", "PowerShell")
 READ_TOOLS = ("Read", "Grep")
+_MCP_EDIT = re.compile(r"mcp__.*__(write|edit)_file")
+_MCP_POST = re.compile(r"mcp__.*__(create|update|add|submit)?_?(issue|pull_request|comment)_?(comment|review|write)?")
 WRITING_TOOLS = f"^({'|'.join((*SHELL_TOOLS, *EDIT_TOOLS))}|mcp__.*)$"
 
 
@@ -72,7 +75,13 @@ def parse(payload: dict[str, Any], env: Env, arguments: Sequence[str]) -> Event 
     text = _text(moment, payload)
     if text is None:
         return None
-    path = given.get("file_path") or given.get("notebook_path") if tool in EDIT_TOOLS else None
+    edits = tool in EDIT_TOOLS or _MCP_EDIT.fullmatch(tool)
+    path = given.get("file_path") or given.get("notebook_path") or given.get("path") if edits else None
+    reads = (
+        os.path.join(given.get("file_path") or given.get("path") or ".", given.get("glob") or "")
+        if tool in READ_TOOLS
+        else None
+    )
     result = payload.get("tool_response")
     subagents = (task for task in payload.get("background_tasks") or () if task.get("type") == "subagent")
     return Event(
@@ -84,7 +93,8 @@ def parse(payload: dict[str, Any], env: Env, arguments: Sequence[str]) -> Event 
         host_pid=int(env.get("CLAUDE_PID") or 0),
         call=payload.get("tool_use_id", ""),
         path=os.path.join(payload["cwd"], path) if path else None,
-        reads=given.get("file_path") or given.get("path") or "." if tool in READ_TOOLS else None,
+        reads=reads and reads.rstrip("/"),
+        posts="\n".join(each for each in given.values() if isinstance(each, str)) if _MCP_POST.fullmatch(tool) else "",
         planning=payload.get("permission_mode") == "plan",
         powershell=tool == "PowerShell",
         edits=_edits(given) if path and moment is Moment.BEFORE_TOOL else (),
@@ -99,8 +109,8 @@ def parse(payload: dict[str, Any], env: Env, arguments: Sequence[str]) -> Event 
 
 
 def _edits(given: dict[str, Any]) -> tuple[Edit, ...]:
-    if "content" in given:
-        return (Edit(None, given["content"]),)
+    if isinstance(whole := given.get("content", given.get("new_source")), str):
+        return (Edit(None, whole),)
     steps = (step for step in given.get("edits") or [given] if "new_string" in step)
     return tuple(Edit(step.get("old_string"), step["new_string"], bool(step.get("replace_all"))) for step in steps)
 

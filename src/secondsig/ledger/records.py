@@ -115,7 +115,8 @@ class Backup(Record, frozen=True):
 
     reason: str
     files: dict[str, Entry]
-    stash: bool = False
+    aside: bool = False
+    """From a stash or the index, not from the working tree."""
 
 
 class Opinion(Record, frozen=True):

@@ -58,9 +58,9 @@ class Reviewer:
             return "the reviewer command's script was changed since it was trusted"
         return None if self._insist else quota.resting(self._user, self._identity)
 
-    def ask(self, purpose: str, prompt: str, effort: Effort, thread: str = "") -> Heard:
+    def ask(self, purpose: str, prompt: str, effort: Effort, thread: str = "", *, budget: str = "") -> Heard:
         ws, settings = self._ws, self._ws.settings.review
-        quota.spend(self._user, settings.calls_per_hour)
+        quota.spend(self._user, settings.calls_per_hour, budget)
         hidden = [
             *sandbox.credential_paths(ws.env),
             ws.repo.root,

@@ -33,7 +33,9 @@ def opinion(ws: Workspace, session: str, prompt: str, material: Mapping[str, str
             for name in ws.trust.reviewers
         ]
         try:
-            answer = first_that_answers(reviewers, lambda reviewer: reviewer.ask(prompt, text, effort))[0].answer
+            answer = first_that_answers(
+                reviewers, lambda reviewer: reviewer.ask(prompt, text, effort, budget="opinions")
+            )[0].answer
         except Cancelled:
             raise CouldNotRun(f"no answer within {limit:g} s") from None
     serious = [each for each in answer.findings if at_least(each.severity, "major") and each.confidence >= 3]

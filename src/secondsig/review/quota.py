@@ -16,19 +16,20 @@ def clock_time(moment: float) -> str:
     return time.strftime("%H:%M" if moment - time.time() < 12 * HOUR else "%Y-%m-%d %H:%M", time.localtime(moment))
 
 
-def calls_this_hour(user: Ledger) -> list[float]:
+def calls_this_hour(user: Ledger, budget: str = "") -> list[float]:
     now = time.time()
-    return [moment for moment in (user.get(Quota, "") or Quota(())).calls if now - HOUR < moment <= now]
+    return [moment for moment in (user.get(Quota, "", budget) or Quota(())).calls if now - HOUR < moment <= now]
 
 
-def spend(user: Ledger, cap: int) -> None:
+def spend(user: Ledger, cap: int, budget: str) -> None:
+    """Opinions have a `budget` of their own, so that they never use up the deciding review's."""
     with user.transaction():
-        calls = calls_this_hour(user)
+        calls = calls_this_hour(user, budget)
         if len(calls) >= cap:
             raise CouldNotRun(
                 f"the cap of {cap} model calls an hour is reached; it lifts at {clock_time(calls[-cap] + HOUR)}"
             )
-        user.put(Quota((*calls, time.time())), "")
+        user.put(Quota((*calls, time.time())), "", budget)
 
 
 def resting(user: Ledger, reviewer: str) -> str | None:

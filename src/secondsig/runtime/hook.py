@@ -16,6 +16,7 @@ from secondsig.runtime.secondsig_client import Request
 from secondsig.system import client, crashes
 from secondsig.system.environment import Env
 from secondsig.work import loop
+from secondsig.work.guarding import ToolUse
 from secondsig.workspace import user_ledger
 
 TWIN_S = 10
@@ -41,7 +42,7 @@ def respond(request: Request, listening: Callable[[], bool]) -> tuple[int, bytes
     except Cancelled:
         reply = Reply()
     except Exception as error:
-        reply = _fault(event, env, error)
+        reply = _fault(event, env, error) + _bare_guard(event, env)
     status, out, err = claude_code.render(event, payload["hook_event_name"], reply)
     return status, out.encode(), err.encode(errors="replace")
 
@@ -57,6 +58,14 @@ def _ours(event: Event, env: Env) -> bool:
         if not twin:
             user.put(Handler(install, key, time.time()), "", event.session + event.moment.name)
     return not twin
+
+
+def _bare_guard(event: Event, env: Env) -> Reply:
+    """The guard needs no ledger and no settings, so it still answers when those are what failed."""
+    try:
+        return ToolUse(event, None, env).guard() if event.moment is Moment.BEFORE_TOOL else Reply()
+    except Exception:
+        return Reply(ask="secondsig could not check this call.")
 
 
 def _fault(event: Event, env: Env, error: Exception) -> Reply:

@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from secondsig import toolchains
 from secondsig.core.event import Reply
+from secondsig.core.settings import Settings
 from secondsig.core.workflow import Step, Subject
 from secondsig.guard.reading.git import GitCall, git_call
 from secondsig.guard.reading.invocation import Invocation, known, options
 from secondsig.ledger.records import Accepted
-from secondsig.repo import hooks, outgoing
+from secondsig.repo import hooks, outgoing, snapshot
 from secondsig.repo.git import GitError, Repo, enclosing
 from secondsig.scan import changes
 from secondsig.system import client
@@ -160,9 +161,12 @@ def _outgoing(use: ToolUse, git: GitCall, earlier: Sequence[Invocation], patient
         content = _tips(repo, git, earlier) if occasion == "push" else _tree(repo, git, earlier)
     except GitError:
         content = None
-    if content is None:
+    if content is None and (hooked or gated):
         alone = f"secondsig: run `git {occasion}` as a command of its own, with the files staged and any branch named."
-        return Reply(block=alone) if gated and not hooked else Reply()
+        return Reply() if hooked else Reply(block=alone)
+    if content is None:
+        # No git hook stands behind this, so scan all that it might carry.
+        content = ["HEAD" if occasion == "push" else snapshot.take(repo, Settings()).tree]
     if occasion == "push":
         found = changes.push(engine, repo, content)
     else:

@@ -1,28 +1,34 @@
 """Before a tool runs: the guard, the scanner, and the optional opinions of a model. These hold in any folder."""
 
-import difflib
+import os
+import sqlite3
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property, reduce
 from pathlib import Path
 
-from secondsig.core.errors import CouldNotRun
+from msgspec.structs import replace
+
+from secondsig.core.errors import SetupError
 from secondsig.core.event import Event, Reply
 from secondsig.core.finding import Finding
 from secondsig.core.guard import Judgement, strictest
 from secondsig.core.settings import GuardSettings, Settings
 from secondsig.guard.judge import judge_command, judge_file
 from secondsig.guard.place import Place
-from secondsig.guard.reading.invocation import Invocation, known, shown
+from secondsig.guard.reading.git import git_call
+from secondsig.guard.reading.invocation import Invocation, absolute, known, shown
 from secondsig.guard.reading.reader import invocations
 from secondsig.ledger.records import Guarded
 from secondsig.proof import patterns
 from secondsig.repo import objects, withheld
 from secondsig.repo.git import Repo, enclosing
 from secondsig.scan import outgoing
+from secondsig.scan.engine import Engine
 from secondsig.system.environment import Env
 from secondsig.views import messages
 from secondsig.work import backups, claims, passed, pauses, screening, triage
-from secondsig.workspace import Workspace
+from secondsig.workspace import Workspace, trust
 from secondsig.workspace.trust import Trust
 
 MAX_EDITED_BYTES = 5 * 2**20
@@ -52,16 +58,25 @@ class ToolUse:
 
     @cached_property
     def _recorder(self) -> Workspace | None:
+        """None also where the ledger is damaged: that must not cost the guard its answer."""
+        with suppress(sqlite3.Error, SetupError, OSError):
+            return self._keeper(self.repo) if self.repo else self.ws
+        return None
+
+    def _keeper(self, repo: Repo) -> Workspace:
         """Backups and the log need no trust: they run nothing of the project's."""
-        if self.repo is None or (self.ws and self.ws.repo.root == self.repo.root):
+        if self.ws and self.ws.repo.root == repo.root:
             return self.ws
-        return Workspace(self.repo, Trust(settings=Settings(), reviewers=(), sandbox=None))
+        return Workspace(repo, trust.load(repo) or Trust(settings=Settings(), reviewers=(), sandbox=None))
 
     def _own_edits(self) -> set[str]:
         ws, session = self.ws, self.event.session
         if ws is None or ws is not self._recorder:
             return set()
-        now = claims.observe(ws)
+        try:
+            now = claims.observe(ws)
+        except SetupError:
+            return set()
         dirty = objects.differences(ws.repo, now.head, now.tree)
         own = {each.path: each for each in claims.owned(ws, session) if each.owners == {session} and not each.shared}
         upto = {path: own[path].base if path in own else new for path, (_, new) in dirty.items()}
@@ -79,98 +94,120 @@ class ToolUse:
         if event.command:
             judgement = strictest(judge_command(event.command, place, parsed=self.calls), self._published())
             if ws and ws.settings.guard.triage != "off" and judgement.decision != "deny":
-                judgement = triage.weigh(ws, event.session, event.command, judgement)
+                judgement = triage.weigh(ws, event.session, event.command, self.calls, judgement)
         elif target := event.path or event.reads:
             judgement = judge_file(target, place, writing=bool(event.path))
-            judgement = (
-                strictest(judgement, self._written()) if event.edits and judgement.decision != "deny" else judgement
-            )
+            if event.edits and judgement.decision != "deny":
+                judgement = strictest(judgement, self._written())
         else:
-            return Reply()
-        subject = event.command or event.path or event.reads or ""
-        if judgement.discards and judgement.decision != "deny" and self._recorder:
-            backups.keep(self._recorder, subject, event.session)
+            judgement = self._refusal(self._engine.post(event.posts) if event.posts else [])
+        subject = event.command or event.path or event.reads or "an MCP call"
+        if judgement.discards and judgement.decision != "deny":
+            judgement = self._backed_up(judgement, subject)
         if judgement.decision == "pass":
             return Reply()
-        reason = f"secondsig: {judgement.reason}"
-        if recorder := self._recorder:
-            reason = recorder.masker.clean(reason)
-            recorder.record(
-                Guarded(recorder.masker.clean(subject[:20_000])[:500], judgement.decision, judgement.rule, reason),
-                session=event.session,
-            )
+        clean = self._engine.masker.clean
+        reason = clean(f"secondsig: {judgement.reason}")
+        if self._recorder:
+            entry = Guarded(clean(subject[:20_000])[:500], judgement.decision, judgement.rule, reason)
+            with suppress(sqlite3.Error):
+                self._recorder.record(entry, session=event.session)
         return Reply(block=reason) if judgement.decision == "deny" else Reply(ask=reason)
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return screening.engine(self.repo, self.ws, self.env, self.event.session)
+
+    def _backed_up(self, judgement: Judgement, command: str) -> Judgement:
+        """In every repository that the command works in or names. The ask says what is not covered."""
+        folders = {self.event.cwd}
+        for call in self.calls[:200]:
+            cwd = git.cwd if (git := git_call(call)) else call.cwd
+            folders |= {
+                cwd,
+                *(absolute(word, cwd) for word in call.arguments[:50] if word[:1] != "-" and len(word) < 500),
+            }
+        places = (Path(folder) for folder in folders if known(folder))
+        repos = {repo.root: repo for place in places if (repo := next(enclosing(place, self.env), None))}
+        try:
+            left_out = [
+                name
+                for repo in repos.values()
+                for name in backups.keep(self._keeper(repo), command, self.event.session)
+            ]
+        except (sqlite3.Error, SetupError, OSError) as error:
+            return Judgement("ask", "no-backup", f"This may destroy files, and no backup could be made: {error}")
+        note = f" It does not keep {', '.join(left_out[:5])}." if left_out and judgement.rule == "loses-work" else ""
+        return replace(judgement, reason=judgement.reason + note)
 
     def _refusal(self, findings: Sequence[Finding]) -> Judgement:
         left = screening.unwaived(self._recorder, findings, self.event.session) if findings else []
-        return (
-            Judgement("deny", left[0].rule, "\n".join(messages.detailed(each) for each in left[:5]))
-            if left
-            else Judgement()
-        )
+        return Judgement("deny", left[0].rule, "\n".join(map(messages.detailed, left[:5]))) if left else Judgement()
 
     def _published(self) -> Judgement:
         """Issue and pull-request text, and the messages of commits and tags."""
         judgements = []
-        for call in self.calls:
-            words, stdin = [shown(word) for word in call.words], None if call.stdin is None else shown(call.stdin)
-            if call.program == "gh" and known(call.cwd):
-                text = outgoing.of_gh(words, Path(call.cwd), stdin, {**self.env, **call.assignments})
-            elif call.program == "git" and known(call.cwd):
-                text = outgoing.of_git(words, Path(call.cwd), stdin)
-            else:
+        for number, call in enumerate(self.calls):
+            if call.program not in ("gh", "git"):
                 continue
+            words, stdin = [shown(word) for word in call.words], None if call.stdin is None else shown(call.stdin)
+            cwd, env = Path(call.cwd if known(call.cwd) else self.event.cwd), {**self.env, **call.assignments}
+            text = (
+                outgoing.of_gh(words, cwd, stdin, env) if call.program == "gh" else outgoing.of_git(words, cwd, stdin)
+            )
             if text is None:
                 continue
-            written = {
-                Path(each.cwd, target).name: each.stdin
-                for each in self.calls
-                for _, target in each.redirects
-                if each.stdin
-            }
-            text.texts += [
-                (name, shown(written[Path(name).name] or "")) for name in text.unread if Path(name).name in written
-            ]
-            judgements.append(
-                self._refusal(text.scan(screening.engine(self.repo, self.ws, self.env, self.event.session)))
-            )
+            written = _written_by(self.calls[:number])
+            text.texts += [(name, content) for name, content in written.items() if any(name in word for word in words)]
+            if not known("".join([*call.words, call.stdin or ""])):
+                text.texts += [(path.name, text.read(str(path))) for path in _read_by(self.calls[:number])]
+            judgements.append(self._refusal(text.scan(self._engine)))
             if text.is_post and (unread := [name for name in text.unread if Path(name).name not in written]):
                 reason = f"{unread[0]} cannot be checked before it is posted. Write it in an earlier command."
                 judgements.append(Judgement("deny", "unread-text", reason))
         return strictest(*judgements)
 
+    @cached_property
+    def _ignored(self) -> bool:
+        """What git ignores is not going anywhere."""
+        return not self.repo or bool(
+            self.repo.git("-c", "core.fsmonitor=false", "check-ignore", "--", self.path, check=False)
+        )
+
     def _written(self) -> Judgement:
         old, new = self.texts
-        found = (
-            screening.engine(self.repo, self.ws, self.env, self.event.session).file(
-                self.path, new.encode(errors="replace"), old.encode()
-            )
-            if self.repo
-            else []
-        )
-        # What git ignores is not going anywhere.
-        if (
-            found
-            and self.repo
-            and self.repo.git("-c", "core.fsmonitor=false", "check-ignore", "--", self.path, check=False)
-        ):
-            found = []
+        found = self._engine.file(self.path, new.encode(errors="replace"), old.encode()) if self.repo else []
         ws = self.ws if self.ws and not pauses.current(self.ws, self.event.session) else None
-        judgement = self._refusal([*found, *(patterns.at_edit(self.path, old, new) if ws else ())])
-        if (
-            ws is None
-            or not ws.settings.guard.prewrite
-            or judgement.decision == "deny"
-            or withheld.reasons(ws.settings)(self.path)
-        ):
+        lazy = patterns.at_edit(self.path, old, new) if ws else ()
+        judgement = self._refusal([*(found if found and not self._ignored else ()), *lazy])
+        if ws is None or not ws.settings.guard.prewrite or judgement.decision == "deny":
             return judgement
-        from secondsig.review.consulting import opinion
+        if withheld.reasons(ws.settings)(self.path) or self._ignored or self.path.endswith(".ipynb"):
+            return judgement
+        return triage.before_writing(ws, self.event.session, self.path, old, new)
 
-        before, after = (ws.masker.clean(text).splitlines() for text in (old, new))
-        diff = "\n".join(difflib.unified_diff(before, after, self.path, self.path, n=10, lineterm=""))
-        try:
-            heard = opinion(ws, self.event.session, "prewrite", {"edit": diff})
-        except CouldNotRun:
-            # The deciding review still reads it.
-            return judgement
-        return Judgement(heard.decision, "prewrite", heard.reason)
+
+def _written_by(calls: Sequence[Invocation]) -> dict[str, str]:
+    """The names of the files that these calls fill with text of their own, and that text."""
+    written: dict[str, str] = {}
+    for call in calls:
+        text = " ".join(call.arguments) if call.program in ("echo", "printf") else call.stdin
+        targets = [target for operator, target in call.redirects if operator != "<"]
+        for target in (*targets, *(call.arguments if call.program == "tee" else ())) if text else ():
+            name = Path(shown(target)).name
+            written[name] = f"{written.get(name, '')}{shown(text or '')}\n"
+    return written
+
+
+def _read_by(calls: Sequence[Invocation]) -> list[Path]:
+    """The files whose text these calls may hand on, as `$(cat FILE)` does."""
+    readers = ("cat", "head", "tail", "sed", "grep", "jq", "envsubst")
+    names = [
+        absolute(word, call.cwd)
+        for call in calls[:200]
+        for word in (
+            *(call.arguments if call.program in readers else ()),
+            *(each for way, each in call.redirects if way == "<"),
+        )
+    ]
+    return [Path(name) for name in names if known(name) and os.path.isfile(name)]

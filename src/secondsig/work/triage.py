@@ -1,8 +1,10 @@
 """For commands that no rule knows: a fast model sorts them, and only the risky ones get a preflight."""
 
+import difflib
 import os
 import re
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from msgspec.structs import replace
 
 from secondsig.core.errors import CouldNotRun
 from secondsig.core.guard import Judgement
+from secondsig.guard.reading.invocation import Invocation
 from secondsig.ledger.records import Guarded, Opinion, Request, Unweighed
 from secondsig.system import process
 from secondsig.workspace import Workspace, trusted
@@ -20,14 +23,23 @@ _CHANGES_RIGHTS = re.compile(
     r"|(gh auth|docker|npm|vault|op) (login|switch|signin)|export \w*(TOKEN|SECRET|KEY|PROFILE|KUBECONFIG)\w*=)"
 )
 RAISED = "changed rights"
+# The rules know these programs, but not what the script, target or request given to them does.
+_UNREAD = re.compile(
+    r"(python[\d.]*|node|ruby|perl|php|(ba|z)?sh) [^-\s]|(make|just|(npm|pnpm|yarn) run) (?!(test|lint|build|check)\b)"
+    r"|(curl|wget|http) .*\b(POST|PUT|PATCH|DELETE|--data)"
+)
+MAX_FILE_CHARACTERS, MAX_EDIT_CHARACTERS = 1_000_000, 60_000
 
 
-def weigh(ws: Workspace, session: str, command: str, judgement: Judgement) -> Judgement:
+def weigh(ws: Workspace, session: str, command: str, calls: Sequence[Invocation], judgement: Judgement) -> Judgement:
     mode, raised = ws.settings.guard.triage, ws.ledger.happened(session, RAISED)
     if _CHANGES_RIGHTS.search(command):
         ws.ledger.once(session, RAISED)
     destructive = judgement.decision == "ask"
-    if not (judgement.unknown and not destructive) and not (destructive and mode == "governed"):
+    unknown = judgement.unknown or any(
+        _UNREAD.match(f"{call.program} {' '.join(call.arguments)[:2000]}") for call in calls
+    )
+    if not (unknown and not destructive) and not (destructive and mode == "governed"):
         return judgement
     if mode == "observe":
         key = os.urandom(8).hex()
@@ -69,6 +81,24 @@ def _preflight(ws: Workspace, session: str, command: str, *, risky: bool, raised
         "preflight",
         {"request": request.value.text[:2000] if request else "", "context": earlier, "command": command},
     )
+
+
+def before_writing(ws: Workspace, session: str, path: str, old: str, new: str) -> Judgement:
+    """An edit that gets no opinion lands, is logged, and is read by the deciding review as always."""
+    from secondsig.review.consulting import opinion
+
+    try:
+        if len(old) + len(new) > MAX_FILE_CHARACTERS:
+            raise CouldNotRun("the file is too large")
+        before, after = (ws.masker.clean(text).splitlines() for text in (old, new))
+        diff = "\n".join(difflib.unified_diff(before, after, path, path, n=10, lineterm=""))
+        if len(diff) > MAX_EDIT_CHARACTERS:
+            raise CouldNotRun("the edit is too large")
+        heard = opinion(ws, session, "prewrite", {"edit": diff})
+    except CouldNotRun as cause:
+        ws.record(Guarded(path, "not reviewed", "prewrite", str(cause)), session=session)
+        return Judgement()
+    return Judgement(heard.decision, "prewrite", heard.reason)
 
 
 def observe(root: str, session: str, key: str) -> None:
