@@ -22,6 +22,11 @@ from secondsig.toolchains.rust import doctests
 _FOR_PEOPLE = re.compile(
     r"\.(md|rst|adoc|png|jpe?g|gif|svg|ico|pdf)$|(^|/)(LICEN[CS]E|NOTICE|AUTHORS|CODEOWNERS|\.gitignore)[^/]*$|^\.github/"
 )
+_HELPER = re.compile(r"help|util|support|fixture|setup|golden|assert|common")
+_ASSERTS = re.compile(r"node:assert|require\(.assert|\bexpect\(|import pytest|testing\.TB?\b|\n +assert ")
+# Such a test file changes what other tests see.
+_PATCHES_AT_IMPORT = re.compile(r"^([\w.]+\.\w+ *=[^=]|setattr\(|sys\.modules\[|.*patch.*\.start\(\))", re.MULTILINE)
+MOST_LOOKED_UP = 50
 
 
 class Suite(NamedTuple):
@@ -86,8 +91,21 @@ class Plan:
         return {
             path
             for path, texts in self.sources.items()
-            if path in recipes or toolchains.side(path, *texts) == "test" or self._takes_over_tests(path)
+            if path in recipes
+            or toolchains.side(path, *texts) == "test"
+            or self._takes_over_tests(path)
+            or self._serves_only_tests(path)
         }
+
+    def _serves_only_tests(self, path: str) -> bool:
+        """Expected output or a helper under any name: in the old tree, tests alone mention it."""
+        name = posixpath.basename(path)
+        if toolchains.for_source(path):
+            name = name.partition(".")[0] if _HELPER.search(name) and _ASSERTS.search(self.sources[path][0]) else ""
+        if not name or path not in self.old or len(self.change.files) > MOST_LOOKED_UP:
+            return False
+        users = [each for each in self.old.mentioning([name]) if each != path and toolchains.for_source(each)]
+        return bool(users) and all(toolchains.side(each) == "test" for each in users)
 
     def _takes_over_tests(self, path: str) -> bool:
         """A new manifest above old tests decides from now on how they run."""
@@ -177,7 +195,8 @@ class Plan:
                 and not toolchains.is_foreign(path)
                 and self._tested(language, path)
             ):
-                seeds.add(path)
+                patches = path in self.test_side and _PATCHES_AT_IMPORT.search(self.sources[path][1])
+                seeds.update({path, *(self.graph.edges.get(path, ()) if patches else ())})
                 continue
             named.add(posixpath.basename(path))
             if not _FOR_PEOPLE.search(path) or path in self.test_side:

@@ -32,6 +32,9 @@ _SURROUNDINGS = re.compile(
 _ASKS = re.compile(
     r"[=!]=|\b(if|in|return|get|getenv|Getenv|var|includes|some|contains|Contains|Has\w+|\w+s_?[wW]ith)\b"
 )
+_ANY_OF_A_TYPE = re.compile(
+    r"return (isinstance\(\w+, \(?((str|int|float|list|dict|tuple|object),? ?)+\)?\)|typeof \w+ ===? .\w+.);?"
+)
 _CALLERS = re.compile(
     r"inspect\.(stack|currentframe)|_getframe|(extract|format)_stack|runtime\.(Caller|Stack)|debug\.Stack|\)\.stack\b"
     r"|thread::current|Backtrace::"
@@ -72,6 +75,8 @@ def equal_to_everything(tree: Tree) -> Iterator[Hit]:
             results += tree.statements(function.body)[-1:]
         answers = [tokens.split(tree.tokens(result), ("return", "or", "||")) for result in results]
         always = answers and all(any((word,) in answer for word in same) for answer in answers)
+        # Equal to whatever is a string or a number, with no look at its value.
+        always = always or (len(results) == 1 and bool(_ANY_OF_A_TYPE.fullmatch(results[0].text())))
         if always and not nodes.within(function.node, *tree.inline_tests):
             name = f"{tree.owner(function)}.{function.name}".lstrip(".")
             yield Hit(ALWAYS_EQUAL, nodes.line(function.node), name, (name,))

@@ -38,6 +38,10 @@ _ONLY_HAS_TO_RUN = re.compile(
 _ACCEPTS = re.compile(r"(?i)(\b|_)(valid|good|accepts?|allow(s|ed)|pass(es|ing))(\b|_)")
 _CATCHES_ASSERTIONS = re.compile(r"catch|except\s*:|except\b[^:]*\b(AssertionError|Exception|BaseException)\b")
 _EQUALS = ("==", "===", "is", "<=", ">=")
+_STAND_IN = re.compile(
+    r"\b(\w+) :?= (?:func\b|function\b|lambda\b|(?:async )?\([^()]*\) =>|\||[\w.]*(?:\.fn|Mock|\.stub)\()"
+    r"|(?<=[ \t])(?:def|fn|function) (\w+)\("
+)
 
 
 def asserting_helpers(suites: list[Tree]) -> set[str]:
@@ -70,7 +74,8 @@ def mocked_subjects(tree: Tree, written: set[str]) -> Iterator[Hit]:
         yield Hit(MOCKS_SUBJECT, tree.code.count("\n", 0, own_module.start()) + 1, own_module[1], (stem,))
     for test in tree.tests:
         start, end = nodes.full_span(test.node)
-        for mock in re.finditer(tree.facts.mock, tree.code[start:end]):
+        shadows = (each for each in _STAND_IN.finditer(tree.code[start:end]) if each[each.lastindex or 0] in written)
+        for mock in (*re.finditer(tree.facts.mock, tree.code[start:end]), *shadows):
             name = mock[mock.lastindex or 0]
             if re.search(r"wraps\s*=", tree.code[start:end]):
                 continue

@@ -14,8 +14,13 @@ DISABLED_STEP = Rule("ci-check-disabled", "`{}` can no longer fail CI", "Let the
 
 _SETTINGS = re.compile(r"\.(toml|cfg|ini|ya?ml|json|sh|mk)$|(rc|[Mm]akefile|[jJ]ustfile|noxfile\.py)$|\.config\.|\.ci/")
 _FAIL_UNDER = re.compile(r"""fail[-_]under(?:-lines)?["']?[\s=:,"']+(\d+\.?\d*)""")
-_MEASURE = re.compile(r"""\b(lines|branches|functions|statements|target)["']?(?:\s*[:=]\s*| )["']?(\d+\.?\d*)""")
-_HAS_MEASURES = re.compile(r"coverageThreshold|thresholds|check-coverage|nycrc|c8rc|codecov\.ya?ml|(?m:^coverage:)")
+_MEASURE = re.compile(
+    r"""\b(lines|branches|functions|statements|target|total|package|file|minimum)["']?(?:\s*[:=]\s*| )["']?(\d+\.?\d*)"""
+)
+_HAS_MEASURES = re.compile(
+    r"coverageThreshold|thresholds|check-coverage|nycrc|c8rc|codecov\.ya?ml|(?m:^coverage:)"
+    r"|coverage[\w.-]*\.(ya?ml|toml)\n"
+)
 _CI = re.compile(r"\.github/(workflows|actions)/|\.gitlab-ci|\.circleci/|\.travis|-pipelines\.y|Jenkinsfile|(^|/)\.ci/")
 _CHECKS = {
     "tests": r"pytest|unittest|jest|vitest|mocha|nextest|gotestsum|tarpaulin|llvm-cov|node --test"

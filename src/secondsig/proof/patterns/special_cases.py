@@ -71,7 +71,9 @@ def fitted_answers(tree: Tree, before: Tree | None, known: list[Example]) -> Ite
     levels = tree.reached_from(named)
     reached = [each for level in levels for each in level if not nodes.within(each.node, *tree.inline_tests)]
     groups = defaultdict[nodes.Span, list[_Answer]](list)
-    for answer in _answers(tree, reached):
+    # A function may be reached through a variable or a table, which following names does not show.
+    own = [each for each in tree.functions if not nodes.within(each.node, *tree.inline_tests)]
+    for answer in _answers(tree, own):
         groups[nodes.span(answer.group)].append(answer)
     for group in groups.values():
         for answer in _fitted(tree, group, known):
