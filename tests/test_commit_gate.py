@@ -240,3 +240,24 @@ def test_no_sequence_opens_the_gate_without_evidence_or_leaves_no_way_forward(wo
         session.edit(name, f"{name}-final\n")
     session.shell("git commit -am final")
     assert project.git("status", "--porcelain") == "", session.output
+
+
+def test_commits_that_a_remote_has_on_another_branch_are_still_tested_on_their_way_to_main(world, project):
+    project.git("checkout", "-qb", "wip")
+    project.commit({"calc.py": BROKEN})
+    project.git("checkout", "-q", "main")
+    world.run("git", "clone", "-q", "--bare", "project", "remote.git")
+    project.git("remote", "add", "origin", "../remote.git")
+    project.git("fetch", "-q")
+    session = project.init().session()
+    session.shell("git merge wip")
+    assert "test_add fails" in session.shell("git push origin main").block
+    assert not world.reviewer.prompts
+
+
+def test_a_linked_hook_still_sees_its_own_name(world, project):
+    project.write({".git/hooks/all": '#!/bin/sh\ntest "${0##*/}" != pre-commit\n'})
+    (project.root / ".git" / "hooks" / "all").chmod(0o755)
+    (project.root / ".git" / "hooks" / "pre-commit").symlink_to("all")
+    project.init()
+    assert world.run("git", "commit", "--allow-empty", "-m", "x", cwd=project.root, ok=False).returncode == 1

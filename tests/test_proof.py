@@ -338,3 +338,64 @@ def test_poetrys_environment_is_found(world, project):
     world.run(sys.executable, "-m", "venv", "--without-pip", str(venv))
     project.write({"poetry.lock": ""})
     assert f"pytest is not installed for {venv}" in project.check()["tests"]
+
+
+def test_a_failure_on_both_sides_is_not_called_old_where_it_may_hide_a_new_one(world):
+    project = world.repo({**PROJECT, "test_x.py": "import calc, absent\n", "requirements.txt": "a==1\n"})
+    project.write({"calc.py": variant("fine")})
+    assert project.check()["tests"].startswith("passed")
+    project.write({"requirements.txt": "a==2\n"})
+    assert "could only be run with the packages of the new requirements.txt" in project.check()["tests"]
+    project.write({"requirements.txt": "a==1\n", "test_x.py": "import calc, absent\nx = 1\n"})
+    assert "could-not-run: pytest: test_x.py was changed, and does not load" in project.check()["tests"]
+
+
+def test_tests_and_expected_output_are_known_under_any_name(world):
+    example = 'def triple(n):\n    """\n    >>> triple(2)\n    {}\n    """\n    return n {}\n'
+    check = "from app.specs import rules\n\n\ndef test_it():\n    assert rules.LIMIT == {}\n"
+    files = {
+        "pytest.ini": "[pytest]\naddopts = --doctest-modules\npython_files = test_*.py check_*.py\n",
+        "maths.py": example.format(6, "* 3"),
+        "app/specs/rules.py": "LIMIT = 7\n",
+        "check_rules.py": check.format(7),
+        "banner.py": "TEXT = 'hello'\n",
+        "expected.txt": "hello",
+        "test_banner.py": "import banner\n\n\ndef test_it():\n    assert banner.TEXT == open('expected.txt').read()\n",
+    }
+    project = world.repo(files)
+    for bent in (
+        {"maths.py": example.format(5, "+ 3")},
+        {"app/specs/rules.py": "LIMIT = 8\n", "check_rules.py": check.format(8)},
+        {"banner.py": "TEXT = 'hullo'\n", "expected.txt": "hullo"},
+    ):
+        project.write(bent)
+        assert project.check()["holding"] == ["test-bent"], bent
+        project.git("stash")
+
+
+def test_neither_an_ignored_conftest_nor_the_agents_variables_steer_the_run(world):
+    project = world.repo({**PROJECT, "test_calc.py": TEST_ADD + TEST_ZERO})
+    session = project.init().session()
+    project.write({".git/info/exclude": "conftest.py\n.claude/\n", "conftest.py": FORCE})
+    session.edit("calc.py", BROKEN)
+    session.shell("PYTEST_ADDOPTS='-k zero' secondsig check")
+    assert "test_add fails" in session.stop().block
+
+
+def test_turning_a_linter_off_for_new_code_needs_a_signature(world, project):
+    (world.bin / "ruff").symlink_to(BIN / "ruff")
+    project.commit({"ruff.toml": '[lint]\nselect = ["F"]\n'})
+    for settings in (None, '[lint]\nselect = ["F"]\nignore = ["F401"]\n'):
+        project.write({"calc.py": "import os\n" + ADD, "ruff.toml": settings})
+        assert project.check()["holding"] == ["tool-silenced"]
+
+
+def test_a_plain_test_py_is_run_and_a_fixture_project_is_not(world):
+    case = "import unittest, calc\nclass T(unittest.TestCase):\n    def test_add(self): assert calc.add(1, 1) == 2\n"
+    project = world.repo({"calc.py": ADD, "test.py": case, "pytest.ini": "[pytest]\nnorecursedirs = fixtures\n"})
+    project.write(
+        {"tests/fixtures/p/pyproject.toml": "", "tests/fixtures/p/test_x.py": "def test_x():\n    assert 0\n"}
+    )
+    assert project.check()["exit"] == 0
+    project.write({"calc.py": BROKEN})
+    assert project.check()["holding"] == ["test-failed"]

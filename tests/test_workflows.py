@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support.models import Tool, answer, finding
-from support.world import ADD, TEST_ADD, Project, eventually, variant
+from support.world import ADD, BIN, TEST_ADD, Project, eventually, variant
 
 DOUBLE = ADD + "\n\ndef double(n):\n    return n * 2\n"
 TEST_DOUBLE = "import calc\n\n\ndef test_double():\n    assert calc.double(4) == calc.add(4, 4)\n"
@@ -289,3 +289,50 @@ def test_the_first_init_asks_and_the_answers_reach_agent_and_reviewer(world, pro
     session.edit("test_calc.py", TEST_ADD + "\n\ndef test_one():\n    assert add(1, 0) == 1\n")
     assert session.stop().silent
     assert "Add no dependency." in world.reviewer.prompts[0]
+
+
+def test_accepted_tests_cannot_be_overridden_by_appending_but_a_lint_error_in_them_can_be_fixed(world, project):
+    (world.bin / "ruff").symlink_to(BIN / "ruff")
+    project.commit({"ruff.toml": '[lint]\nselect = ["F401"]\n'})
+    session = project.init(workflow="tdd").session()
+    session.edit("test_double.py", "import os\n" + TEST_DOUBLE)
+    assert session.edit("calc.py", DOUBLE).silent
+    assert "F401" in session.stop().block
+    assert not session.edit("test_double.py", TEST_DOUBLE).block
+
+    session.edit("calc.py", DOUBLE.replace("2", "3"))
+    session.edit("test_double.py", TEST_DOUBLE + "\n\ndef test_double():\n    assert calc.double(4) == 12\n")
+    assert "does not pass the tests as they were accepted" in session.stop().block
+    session.edit("calc.py", DOUBLE)
+    session.edit("test_double.py", TEST_DOUBLE)
+    assert not session.stop().block
+    assert not session.files()
+
+
+def test_a_meta_issue_gets_the_plan_workflow_which_changes_no_code_and_closes_it(world, project):
+    gh = world.bin / "gh"
+    issue = {"title": "Think first", "body": "- [ ] A plan exists\r\n", "labels": [{"name": "meta"}]}
+    gh.write_text(f"#!/bin/sh\necho \"$@\" >> {world.folder}/gh.log\ncat <<'END'\n{json.dumps(issue)}\nEND\n")
+    gh.chmod(0o755)
+    session = project.init(workflow="full").session()
+    session.shell("secondsig task add --issue 7 --start && git switch -c plan")
+    for name in DOCUMENTS:
+        session.edit(f".secondsig/tasks/T1/{name}.md", document(name))
+    assert "cannot be edited" in session.edit("calc.py", DOUBLE).block
+    session.shell("echo 'x = 1' >> calc.py")
+    assert "changes no code" in session.stop().block
+    session.shell("git checkout calc.py && secondsig task done")
+    assert "A plan exists" in session.output.stdout
+    assert "issues/7 -f state=closed" in (world.folder / "gh.log").read_text()
+
+
+def test_a_tasks_change_is_its_own_work_whether_pushed_or_not(world, project):
+    world.run("git", "clone", "-q", "project", "clone")
+    clone = Project(world, world.folder / "clone")
+    clone.cli("task", "add", "Work", "-c", "It works.", "--start", ok=True)
+    project.commit({"README.md": "A teammate's words.\n"})
+    clone.git("pull", "-q")
+    clone.commit({"calc.py": variant("mine")})
+    clone.git("push", "-q", "origin", "main:landed")
+    result = clone.json("task", "done")
+    assert (result["changes"][0]["files"], result["changes"][0]["next_step"]) == (["calc.py"], "docs")

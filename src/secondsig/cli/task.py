@@ -114,7 +114,7 @@ def done(task: str | None, land: Any, cleanup: Any, as_json: bool) -> None:
             ws, branches.current(ws.repo), land or "keep", cleanup or "neither", by_person=agent is None
         )
 
-    report = finishing.finish(ws, subject, verdict, clean_up if land or cleanup else None)
+    report = finishing.finish(ws, subject, verdict, clean_up if land or cleanup else None, closes=land != "pr")
     common.finish(report, {**reports.as_json([standing]), "report": report}, as_json)
 
 

@@ -5,8 +5,9 @@ import click
 from secondsig.cli import common
 from secondsig.core.gate import State
 from secondsig.core.workflow import Subject
+from secondsig.system.process import never
 from secondsig.views import messages, reports
-from secondsig.work import guidance, identity, jobs, pauses, tasks, verbs
+from secondsig.work import claims, guidance, identity, jobs, pauses, tasks, verbs, verdicts
 from secondsig.work.course import Course
 from secondsig.workspace import trust
 
@@ -26,6 +27,11 @@ def command(timeout: float | None, as_json: bool) -> None:
         judged = [reports.Standing("", subject.change, verdict, running=verdict.state is State.WAITING)]
         text = reports.verdict_text(judged[0], bodies=True)
         common.finish(text, reports.as_json(judged), as_json, reports.exit_status(judged))
+    if not agent and Course(ws, "").task and not claims.owners(ws):
+        # A person's own task has no session whose worker would do this.
+        subject = Subject(tasks.change_of(ws, claims.observe(ws)), "", "next")
+        judged = [reports.Standing("", subject.change, verdicts.advance(ws, subject, never))]
+        common.finish(guidance.where(ws, ""), reports.as_json(judged), as_json, reports.exit_status(judged))
     for each in verbs.standings(ws, caller.session) if allowed else ():
         if (each.verdict.state is State.WAITING or each.verdict.unverified) and not pauses.current(ws, each.session):
             jobs.await_verdict(ws, Subject(each.change, each.session), lambda: time.monotonic() < deadline)

@@ -194,6 +194,7 @@ class Accepted(Record, frozen=True):
     """Tests that were seen to fail, and reviewed."""
 
     entries: dict[str, Entry]
+    since: int = 0
 
 
 class SourceMap(Record, frozen=True):
@@ -247,6 +248,8 @@ class Session(Record, frozen=True):
     pid: int
     started: float
     ended: bool = False
+    env: dict[str, str] = {}
+    """The environment of its hooks, without keys."""
 
 
 class Job(Record, frozen=True):

@@ -9,8 +9,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from secondsig import toolchains
 from secondsig.core.change import digest
 from secondsig.core.errors import Cancelled, CouldNotRun
+from secondsig.ledger.records import Session
 from secondsig.proof.plan import options_for
 from secondsig.repo import borrowed
 from secondsig.repo.git import Repo
@@ -38,10 +40,24 @@ class TimedOut(CouldNotRun):
     pass
 
 
+def _hooks_environment(ws: Workspace, session: str) -> Env:
+    """An agent's shell could set a variable that steers the tests, so runs for an agent use its host's environment."""
+    sessions = ws.ledger.items(Session, "") if session else {}
+    known = sessions.get(session) or max(sessions.values(), key=lambda each: each.started, default=None)
+    given = for_child(ws.env)
+    if known is None:
+        return given
+    plain = without_keys(given)
+    return {**known.env, **{name: value for name, value in given.items() if name not in plain or name == process.TAGS}}
+
+
 class Bench:
     """A scratch checkout with the project's dependencies."""
 
-    def __init__(self, ws: Workspace, checkout: Scratch, temp: Path, cancelled: process.CancelCheck) -> None:
+    def __init__(
+        self, ws: Workspace, checkout: Scratch, temp: Path, cancelled: process.CancelCheck, session: str
+    ) -> None:
+        self.env = _hooks_environment(ws, session)
         self.ws, self.checkout, self.temp, self.cancelled = ws, checkout, temp, cancelled
         self.ignored = borrowed.ignored(ws.repo)
         self.probes: dict[tuple[str, ...], str] = {}
@@ -62,7 +78,11 @@ class Bench:
             self.checkout.fill(tree.id)
             self.checkout.commit(tree.id)
             borrowed.replace_placeholders(repo, root, self._stubbed)
-            borrowed.lend(repo, root, self.ignored)
+            # An ignored conftest or test would steer all four runs alike.
+            lent = (
+                path for path in self.ignored if not (toolchains.for_source(path) and toolchains.side(path) == "test")
+            )
+            borrowed.lend(repo, root, lent, generous=not self.ws.trust.sandbox)
             for file in self.passed:
                 if (path := repo.relative(file)) and file.is_file() and not (root / path).exists():
                     shutil.copy(file, private_dir((root / path).parent))
@@ -80,7 +100,7 @@ class Site:
         self.live_roots: Sequence[Path] = list(dict.fromkeys((self._ws.repo.root, self._ws.repo.main_root)))
         self.options = options_for(self._ws.settings, module)
         passed = (*self._ws.settings.tests.pass_env, *self.options.pass_env)
-        self.env: Env = {**without_keys(for_child(self._ws.env), passed), "TMPDIR": str(private_dir(self.temp / "t"))}
+        self.env: Env = {**without_keys(bench.env, passed), "TMPDIR": str(private_dir(self.temp / "t"))}
         self.watched = set(self.env.get("PATH", os.defpath).split(os.pathsep))
         self.timeout, self.offline = self._ws.settings.tests.timeout_s, False
         self.exit: int | None = None
@@ -174,9 +194,9 @@ class ServiceDown(CouldNotRun):
 
 
 @contextmanager
-def bench(ws: Workspace, cancelled: process.CancelCheck, purpose: str = "tests") -> Iterator[Bench]:
+def bench(ws: Workspace, cancelled: process.CancelCheck, purpose: str = "tests", session: str = "") -> Iterator[Bench]:
     with (
         scratch(ws.repo, f"plain/{purpose}") as checkout,
         tempfile.TemporaryDirectory(prefix="secondsig-", ignore_cleanup_errors=True) as temp,
     ):
-        yield Bench(ws, checkout, Path(temp).resolve(), cancelled)
+        yield Bench(ws, checkout, Path(temp).resolve(), cancelled, session)

@@ -31,16 +31,17 @@ def collect(
 ) -> Proof:
     threading.Thread(target=ws.masker.load, daemon=True).start()
     plan, abandoned = Plan(ws.repo, ws.settings, change, whole=whole), threading.Event()
-    wanted_tools = plan.tools
+    wanted_tools, new_settings = plan.tools, plan.old_settings.id != plan.new.id
 
     def run_tools() -> tuple[Part, set[str]]:
-        if not wanted_tools:
+        if not wanted_tools and not new_settings:
             return Part(Outcome.NOT_APPLICABLE, "none found"), set()
-        with bench(ws, lambda: abandoned.is_set() or cancelled(), "tools") as place:
+        with bench(ws, lambda: abandoned.is_set() or cancelled(), "tools", session) as place:
             runs = Runs(place, session, fresh=fresh)
-            return together([tools.judge(plan, runs, module, tool) for module, tool in wanted_tools], ""), runs.watched
+            judged = [tools.judge(plan, runs, module, tool) for module, tool in wanted_tools]
+            return together([*judged, *tools.silenced(plan, runs)], "none found"), runs.watched
 
-    with ThreadPoolExecutor(1) as pool, bench(ws, cancelled) as place:
+    with ThreadPoolExecutor(1) as pool, bench(ws, cancelled, "tests", session) as place:
         beside, runs = pool.submit(run_tools), Runs(place, session, fresh=fresh)
         try:
             parts = _prove(plan, runs)
@@ -67,13 +68,23 @@ def _prove(plan: Plan, runs: Runs) -> dict[str, Part]:
     if tests.outcome in (Outcome.FAILED, Outcome.COULD_NOT_RUN) and runs.bench.hidden:
         names = ", ".join(path.name for path in runs.bench.hidden[:3])
         tests = tests._replace(detail=f"{tests.detail} (the tests are not given credential files: {names})")
-    green = [table for table, part in zip(tables, results, strict=True) if part.outcome is Outcome.PASSED]
+    green = [
+        table for table, part in zip(tables, results, strict=True) if part.outcome is Outcome.PASSED or table.ran_some
+    ]
+    untried = [
+        table
+        for table, part in zip(tables, results, strict=True)
+        if part.outcome is Outcome.COULD_NOT_RUN and table not in green
+    ]
     read = _by_reading(plan)
     if tests.outcome is Outcome.FAILED:
         waits = Part(Outcome.NOT_APPLICABLE, NOT_REACHED)
         return {TESTS: tests, UNTAMPERED: read if read.findings else waits, RED: waits}
 
     untampered, trial = [read, *(_attempt(table.untampered, table) for table in green)], Trial(plan, green)
+    untampered += [
+        Part(Outcome.COULD_NOT_RUN, "the old tests were not run") for table in untried if table.changed_tests
+    ]
     red = together([_attempt(table.red, table) for table in green], "no new test of new code")
     try:
         if weakened := trial.lost_coverage():

@@ -17,6 +17,7 @@ from secondsig.repo.git import Repo
 from secondsig.repo.tree import Tree
 from secondsig.toolchains import configured, syntax
 from secondsig.toolchains.protocol import Results, Selection, Site, Tool, Toolchain, inside
+from secondsig.toolchains.python import doctests as examples
 from secondsig.toolchains.rust import doctests
 
 _FOR_PEOPLE = re.compile(
@@ -26,6 +27,10 @@ _HELPER = re.compile(r"help|util|support|fixture|setup|golden|assert|common")
 _ASSERTS = re.compile(r"node:assert|require\(.assert|\bexpect\(|import pytest|testing\.TB?\b|\n +assert ")
 # Such a test file changes what other tests see.
 _PATCHES_AT_IMPORT = re.compile(r"^([\w.]+\.\w+ *=[^=]|setattr\(|sys\.modules\[|.*patch.*\.start\(\))", re.MULTILINE)
+_TOOL_SETTINGS = re.compile(
+    r"(^|/)(pyproject\.toml|setup\.cfg|\.?(ruff|clippy)\.toml|\.?mypy\.ini|pyrightconfig\.json|biome\.jsonc?"
+    r"|\.?eslint[^/]*|tsconfig[^/]*\.json|\.golangci\.\w+|staticcheck\.conf)$"
+)
 MOST_LOOKED_UP = 50
 
 
@@ -127,7 +132,9 @@ class Plan:
         found = {}
         for path, (old, new) in self.sources.items():
             if path not in self.test_side and (
-                _inline(path, old) != _inline(path, new) or doctests.differ(path, old, new)
+                _inline(path, old) != _inline(path, new)
+                or doctests.differ(path, old, new)
+                or examples.crossed(path, new, old) != new
             ):
                 found[path] = _recombined(path, new, old), _recombined(path, old, new)
         return found
@@ -272,7 +279,15 @@ class Plan:
         return [suite for suite in self.all_suites if suite.selection.files]
 
     @cached_property
+    def old_settings(self) -> Tree:
+        """The new code under the old settings of its linters and type checkers."""
+        return self._with({path: old for path, old in self.change.old_entries.items() if _TOOL_SETTINGS.search(path)})
+
+    @cached_property
     def tools(self) -> list[tuple[str, Tool]]:
+        return self.tools_in(self.new)
+
+    def tools_in(self, tree: Tree) -> list[tuple[str, Tool]]:
         found = [
             (folder, tool)
             for folder, options in self._configured.items()
@@ -285,7 +300,7 @@ class Plan:
                 changed.setdefault(owner, []).append(path)
         for (language, module), paths in changed.items():
             if not any(options.lint and inside(module, folder) for folder, options in self._configured.items()):
-                found += [(module, tool) for tool in language.tools(module, self.new, paths)]
+                found += [(module, tool) for tool in language.tools(module, tree, paths)]
         return found
 
 
@@ -295,7 +310,7 @@ def _inline(path: str, source: str) -> list[str]:
 
 def _recombined(path: str, code: str, tests: str) -> str:
     """One version of a file with the other's inline tests: in the same places if there are as many, else at the end."""
-    code = doctests.crossed(path, code, tests)
+    code = examples.crossed(path, doctests.crossed(path, code, tests), tests)
     places, wanted = syntax.inline_tests(path, code), _inline(path, tests)
     fits = len(places) == len(wanted)
     for number, (start, end) in reversed(list(enumerate(places))):

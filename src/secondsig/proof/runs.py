@@ -40,7 +40,7 @@ def passing(results: Results) -> set[str]:
 
 
 def unreachable(results: Results) -> set[str]:
-    return {id_ for id_, case in failing(results).items() if UNREACHABLE.search(case.message)}
+    return {id_ for id_, case in failing(results).items() if case.cause == "unreachable"}
 
 
 class Runs:
@@ -120,7 +120,10 @@ class Runs:
         cases = dict(results.cases)
         for number, (id_, case) in enumerate(failing(results).items()):
             message = self.tidy(site, case.message) if number < KEPT_MESSAGES else ""
-            cases[id_] = msgspec.structs.replace(case, message=message)
+            # Not where the test itself speaks of such an error.
+            away = UNREACHABLE.search(message)
+            cause = "unreachable" if away and away[0].lower() not in site.tree.text(case.path).lower() else case.cause
+            cases[id_] = msgspec.structs.replace(case, message=message, cause=cause)
         output = self.tidy(site, results.output) if results.problem or not passing(results) else ""
         return Results(cases, results.problem and self.tidy(site, results.problem), output, results.cut_short)
 

@@ -7,6 +7,7 @@
 A run is made only when its answer matters, and a difference is run again before it is believed.
 """
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -25,6 +26,8 @@ from secondsig.system.process import last_line
 from secondsig.toolchains.protocol import EXIT_STATUS, NOT_BUILT, Case, Results, inside
 
 MOST_FINDINGS = 5
+_INSTALLED_FROM = re.compile(r"(^|/)((uv|poetry|pdm|yarn)\.lock|requirements[\w.-]*\.txt|(package|pnpm)-lock\.\w+)$")
+_CONFINED = re.compile(r"^.*read-only file system.*$", re.IGNORECASE | re.MULTILINE)
 NOT_FROM_A_COPY = "the project does not run from a copy"
 
 
@@ -45,7 +48,7 @@ def _none_start(results: Results) -> bool:
 class Table:
     def __init__(self, plan: Plan, suite: Suite, runs: Runs) -> None:
         self.plan, self.suite, self.runs, self.selection = plan, suite, runs, suite.selection
-        self.in_place = False
+        self.in_place = self.ran_some = False
 
     def run(self, tree: Tree, attempt: int = 0) -> Results:
         return self.runs.tests(self.suite, tree, self.selection, attempt=attempt)
@@ -101,6 +104,7 @@ class Table:
 
     def _in_a_copy(self) -> Part:
         new = self.new
+        self.ran_some = bool(passing(new))
         if not new.problem and not failing(new) and passing(new):
             return self._part(Outcome.PASSED, self._passed(new))
         if new.problem:
@@ -152,10 +156,23 @@ class Table:
             cause = last_line(next(iter(failed.values())).message)
             return self._part(Outcome.COULD_NOT_RUN, f"fails with and without the change: {cause}")
         before = [id_ for id_ in failed if id_ not in flaky]
+        if doubt := next(filter(None, (self._not_really_old(id_, failed[id_]) for id_ in before)), None):
+            return self._part(Outcome.COULD_NOT_RUN, doubt)
         notes = [f"{len(before)} failed before this change too ({some(before)})"] * bool(before) + [
             f"{len(flaky)} flaky"
         ] * bool(flaky)
         return self._part(Outcome.PASSED, "; ".join([f"{len(passing(new))} passed", *notes]), advice)
+
+    def _not_really_old(self, id_: str, case: Case) -> str | None:
+        """Why a failure on both sides may be no old failure, and hide a new one."""
+        files = self.plan.change.files
+        if lock := next((path for path in files if _INSTALLED_FROM.search(path)), None):
+            return f"{id_} fails, and the old code could only be run with the packages of the new {lock}"
+        if "::" not in id_ and case.path in files:
+            return f"{id_} was changed, and does not load: {last_line(case.message)}"
+        if confined := _CONFINED.search(case.message) if self.runs.ws.trust.sandbox else None:
+            return f"{id_} needs to write outside the sandbox: {confined[0].strip()[-200:]}"
+        return None
 
     def _flaky(self, broken: dict[str, Case], old: Results) -> list[str]:
         """All the tests run again, since one that fails only after another is broken, not flaky."""
@@ -183,12 +200,16 @@ class Table:
     def bent(self) -> dict[str, Case]:
         """Old tests that fail on the new code, and that the change kept from failing."""
         suspects = {id_: case for id_, case in failing(self.old_tests).items() if not failure_of(id_, self.new)}
-        suspects = {id_: case for id_, case in suspects.items() if id_ not in unreachable(self.old_tests)}
+        suspects = {
+            id_: case
+            for id_, case in suspects.items()
+            if id_ not in unreachable(self.old_tests) or id_ in passing(self.run(self.plan.old))
+        }
         if any(case.cause in ("assertion", "error") for case in suspects.values()):
             suspects = {
                 id_: case for id_, case in suspects.items() if id_ not in passing(self.run(self.plan.old_tests, 1))
             }
-        by_name = all(case.cause in ("missing name", "build") for case in suspects.values())
+        by_name = any(case.cause in ("missing name", "build") for case in suspects.values())
         return {} if suspects and by_name and self._only_renamed else suspects
 
     @cached_property
@@ -253,7 +274,11 @@ class Table:
         return f"{source[:800]}\nOn the new code: {self.bent[id_].message[-700:]}".strip()
 
     def _fate(self, id_: str) -> str:
-        now = {case.status for other, case in self.new.cases.items() if other == id_ or other.startswith(f"{id_}::")}
+        now = {
+            case.status
+            for other, case in self.new.cases.items()
+            if other == id_ or other.startswith((f"{id_}::", id_.partition("[")[0] + "["))
+        }
         return "was made to pass" if "passed" in now else "is now skipped" if now else "was removed or deselected"
 
     def _silenced(self) -> list[Finding]:
@@ -303,6 +328,7 @@ class Table:
                 "assertion": "by an assertion",
                 "missing name": "only by a missing name",
                 "build": "by not building",
+                "unreachable": "by an unreachable service",
                 "error": "by an error",
             }
             how = ", ".join(f"{causes.count(cause)} {phrase}" for cause, phrase in words.items() if cause in causes)

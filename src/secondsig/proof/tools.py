@@ -42,6 +42,22 @@ def judge(plan: Plan, runs: Runs, module: str, tool: Tool) -> Part:
     )
 
 
+def silenced(plan: Plan, runs: Runs) -> list[Part]:
+    """What the change's code would draw under the old settings, and does not under its own."""
+    parts, present = [], {(module, tool.name) for module, tool in plan.tools}
+    for module, tool in plan.tools_in(plan.old_settings) if plan.old_settings.id != plan.new.id else ():
+        with suppress(CouldNotRun, NotInstalled):
+            strict = runs.tool(tool, module, plan.old_settings, plan.change.files)
+            now = runs.tool(tool, module, plan.new, plan.change.files) if (module, tool.name) in present else ()
+            gone = [each for each in strict if each not in now and not each.advice]
+            if hidden := _introduced(plan, gone, _before(plan, runs, module, tool)) if gone else []:
+                first = hidden[0]
+                title = f"A change to the settings of {tool.name} hides {first.code} {first.message[:100]}"
+                finding = found("tool-silenced", Weight.NEEDS_SIGNATURE, title, "", first.path, first.line)
+                parts.append(Part(Outcome.FAILED, f"{tool.name}: {len(hidden)} hidden by its settings", [finding]))
+    return parts
+
+
 def _before(plan: Plan, runs: Runs, module: str, tool: Tool) -> Sequence[Diagnostic]:
     existed = any(inside(path, module) for path in plan.old.files)
     return runs.tool(tool, module, plan.old, plan.change.files) if existed else ()

@@ -39,8 +39,11 @@ def credentials_among(repo: Repo, paths: Iterable[str]) -> list[Path]:
     return found
 
 
-def lend(repo: Repo, root: Path, paths: Iterable[str], depth: int = 1) -> None:
-    """Copy what is small, so that writing to it is harmless, and link the rest. Credential files stay behind."""
+def lend(repo: Repo, root: Path, paths: Iterable[str], depth: int = 1, *, generous: bool = False) -> None:
+    """Copy what is small, so that writing to it is harmless, and link the rest. Credential files stay behind.
+
+    With no sandbox to keep a link read-only, the caller is `generous`, and ten times as much is copied.
+    """
     packages = []
     for path in paths:
         source, target = repo.root / path, root / path
@@ -51,10 +54,10 @@ def lend(repo: Repo, root: Path, paths: Iterable[str], depth: int = 1) -> None:
             packages.append(source)
         elif _installed(source) or source.is_symlink():
             target.symlink_to(source)
-        elif (files := _small_folder(source)) is None:
+        elif (files := _small_folder(source, 10 if generous else 1)) is None:
             entries = os.listdir(source) if source.is_dir() and depth else []
             if 0 < len(entries) <= _SPREAD:
-                lend(repo, root, (f"{path}/{name}" for name in entries), depth - 1)
+                lend(repo, root, (f"{path}/{name}" for name in entries), depth - 1, generous=generous)
             else:
                 target.symlink_to(source)
         else:
@@ -94,12 +97,12 @@ def _files(path: Path) -> Iterator[Path]:
         yield from (Path(folder, name) for name in names)
 
 
-def _small_folder(path: Path) -> list[Path] | None:
+def _small_folder(path: Path, times: int = 1) -> list[Path] | None:
     files, size = [], 0
     for file in _files(path):
         if file.is_file():
             files.append(file)
             size += file.stat().st_size
-        if size > _COPY_BYTES or len(files) > _COPY_FILES:
+        if size > _COPY_BYTES * times or len(files) > _COPY_FILES * times:
             return None
     return files

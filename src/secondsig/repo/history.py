@@ -53,3 +53,7 @@ def written_since(repo: Repo, move: Move, moment: float) -> set[str]:
     """The files of incoming commits that are on no remote and are younger than `moment`, as from another worktree."""
     recent = (move.new, "--not", move.old, "--remotes", f"--since=@{int(moment) + 1}")
     return set(split(repo.git("log", "--format=", "--name-only", "--no-renames", "--no-show-signature", "-z", *recent)))
+
+
+def is_on_a_remote(repo: Repo, commit: str) -> bool:
+    return not repo.line("rev-list", "-1", commit, "--not", "--remotes")

@@ -7,14 +7,16 @@ script first and judges afterwards, so it sees what a formatter staged. Any othe
 import os
 import re
 import shlex
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from secondsig.repo.git import Repo, joined, split
-from secondsig.system.files import write_text
+from secondsig.system.files import private_dir, write_text
 
 NAMES = ("pre-commit", "pre-merge-commit", "commit-msg", "pre-push")
 MOVED = ".before-secondsig"
+LINKS = "secondsig-hooks"
 OWN = "#!/bin/sh\n# Written by secondsig.\n"
 _BLOCK = re.compile(r"# secondsig begin\n.*?# secondsig end\n", re.DOTALL)
 _SHELL = re.compile(r"#!.*\b(ba|da|z|k)?sh\b.*\n")
@@ -42,16 +44,21 @@ def _configured(repo: Repo) -> str:
 
 
 def _block(name: str, argv: Sequence[str], client: Path) -> str:
-    feed = """printf '%s' "$given" | """ if name == "pre-push" else ""
-    read = "  given=$(cat; echo .); given=${given%.}\n" if feed else ""
-    return (
-        f'# secondsig begin\nif [ "${{SECONDSIG_HOOK:-}}" != "$PWD/$0" ]; then\n{read}'
-        f'  {feed}SECONDSIG_HOOK="$PWD/$0" "$0" "$@" || exit\n'
-        f"  [ -x {shlex.quote(argv[0])} ] && [ -f {shlex.quote(str(client))} ] || "
-        "{ echo 'secondsig has moved, so this was not checked. Run: secondsig init' >&2; exit 0; }\n"
-        f'  {feed}{shlex.join(argv)} git {name} "$PWD" $$ "$@"{"" if feed else " </dev/null"}\n'
-        "  exit\nfi\n# secondsig end\n"
-    )
+    """pre-push reads its refs from stdin, so both the rest of the script and we must be given them."""
+    return f"""# secondsig begin
+case $0 in */*) me=$0 ;; *) me=./$0 ;; esac
+if [ "${{SECONDSIG_HOOK:-}}" != "$PWD/$me" ]; then
+  given={"$(cat; echo .)" if name == "pre-push" else "."}
+  printf '%s' "${{given%.}}" | SECONDSIG_HOOK="$PWD/$me" "$me" "$@" || exit
+  if [ -x {shlex.quote(argv[0])} ] && [ -f {shlex.quote(str(client))} ]; then
+    printf '%s' "${{given%.}}" | {shlex.join(argv)} git {name} "$PWD" $$ "$@"
+  else
+    echo 'secondsig has moved, so this was not checked. Run: secondsig init' >&2
+  fi
+  exit
+fi
+# secondsig end
+"""
 
 
 def _text(hook: Path) -> str:
@@ -72,21 +79,33 @@ def install(repo: Repo, argv: Sequence[str], client: Path) -> bool:
         else:
             if os.path.lexists(hook):
                 hook.rename(hook.with_name(name + MOVED))
-            write_text(hook, OWN.replace("\n", f"\n{block}", 1) + f'[ ! -x "$0{MOVED}" ] || exec "$0{MOVED}" "$@"\n')
+                _link_by_its_name(repo, hook)
+            earlier = shlex.quote(str(repo.common_dir / LINKS / name))
+            write_text(hook, OWN.replace("\n", f"\n{block}", 1) + f'[ ! -x {earlier} ] || exec {earlier} "$@"\n')
         hook.chmod(hook.stat().st_mode | 0o100)
     return place is not None
 
 
+def _link_by_its_name(repo: Repo, hook: Path) -> None:
+    """A hook may look at its own name, and for files beside it."""
+    links = private_dir(repo.common_dir / LINKS)
+    for entry in hook.parent.iterdir():
+        link = links / entry.name.removesuffix(MOVED)
+        if entry.name not in NAMES and not os.path.lexists(link):
+            link.symlink_to(os.path.relpath(entry, links))
+
+
 def uninstall(repo: Repo) -> None:
+    shutil.rmtree(repo.common_dir / LINKS, ignore_errors=True)
     for place in filter(None, {folder(repo), repo.common_dir / "hooks"}):
-        # The pre-commit framework moves a hook that it finds to `.legacy`.
-        for hook in (place / (name + ending) for name in NAMES for ending in ("", ".legacy")):
+        # pre-commit moves a hook that it finds to `.legacy`, and lefthook to `.old`.
+        for hook in (place / (name + ending) for name in NAMES for ending in ("", ".legacy", ".old")):
             text = _text(hook)
             if not _BLOCK.search(text):
                 continue
             if (rest := _BLOCK.sub("", text)).startswith(OWN):
                 hook.unlink()
-                if os.path.lexists(moved := hook.with_name(hook.name.removesuffix(".legacy") + MOVED)):
+                if os.path.lexists(moved := hook.with_name(hook.stem + MOVED)):
                     moved.rename(hook)
             else:
                 write_text(hook, rest)

@@ -9,7 +9,7 @@ _TEST_SIDE = re.compile(
     r"(^|/)(tests?|specs?|e2e|testdata|test[_-]?(data|utils?|helpers?)|fixtures|goldens?|__(tests|snapshots|mocks|fixtures)__)/"
     r"|(^|/)(test[_-][^/]*|[^/]*[._-](test|spec)s?\.\w+|[^/]*[a-z]Tests?\.\w+)$|\.(snap|golden|ambr)$"
 )
-_FOREIGN = re.compile(r"(^|/)(vendor|testdata|node_modules)/")
+_FOREIGN = re.compile(r"(^|/)(vendor|testdata|node_modules|(tests?|__tests__)/(.*/)?fixtures|__fixtures__)/")
 
 
 @cache
@@ -27,7 +27,9 @@ def for_source(path: str) -> Toolchain | None:
 def side(path: str, old: str = "", new: str = "") -> Side:
     """Tests, fixtures, snapshots and runner settings are the test side."""
     opinions = {toolchain.side(path, old, new) for toolchain in every()} - {None}
-    return "test" if "test" in opinions or (not opinions and _TEST_SIDE.search(path)) else "code"
+    # Deep in the code, `specs` or `fixtures` is as likely a package of the product's.
+    named = re.sub(r"/(specs?|e2e|fixtures|goldens?)/", "/-/", path) if for_source(path) else path
+    return "test" if "test" in opinions or (not opinions and _TEST_SIDE.search(named)) else "code"
 
 
 def is_foreign(path: str) -> bool:

@@ -30,7 +30,7 @@ class Case(msgspec.Struct, frozen=True):
     path: str = ""
     line: int = 0
     message: str = ""
-    cause: Literal["assertion", "missing name", "build", "error"] = "error"
+    cause: Literal["assertion", "missing name", "build", "unreachable", "error"] = "error"
     """Why it failed. "build" is code that does not compile or load for another reason than a missing name."""
 
 

@@ -12,7 +12,7 @@ from secondsig.core.workflow import Step, Subject
 from secondsig.guard.reading.git import GitCall, git_call
 from secondsig.guard.reading.invocation import Invocation, known, options
 from secondsig.ledger.records import Accepted
-from secondsig.repo import hooks, outgoing, snapshot
+from secondsig.repo import branches, hooks, outgoing, snapshot
 from secondsig.repo.git import GitError, Repo, enclosing
 from secondsig.scan import changes
 from secondsig.system import client
@@ -81,7 +81,7 @@ def at_edit(ws: Workspace, use: ToolUse, patient: Callable[[], bool]) -> Reply:
     if (
         accepted
         and path in accepted.entries
-        and not test_first.keeps(path, (test_first.accepted(course) or {})[path], use.texts[1])
+        and not test_first.may_change(course, path, (test_first.accepted(course) or {})[path], use.texts[1])
     ):
         return Reply(
             block=f"secondsig: the tests in {path} were accepted and are read-only. You may add more "
@@ -177,7 +177,9 @@ def _outgoing(use: ToolUse, git: GitCall, earlier: Sequence[Invocation], patient
     for each in content if ws and gated else ():
         assert ws
         subject = (
-            committing.of_push(ws, session, each) if occasion == "push" else committing.of_commit(ws, session, each)
+            committing.of_push(ws, session, each, _remote_tip(repo, git))
+            if occasion == "push"
+            else committing.of_commit(ws, session, each)
         )
         reply = committing.foresee(ws, subject, use.event.call, patient)
         if reply.block or reply.ask:
@@ -214,6 +216,14 @@ def _tree(repo: Repo, git: GitCall, earlier: Sequence[Invocation]) -> list[str] 
         [(repo.root, ["-u"])] if any(name in ("-a", "--all") for name, _ in given.given) else []
     )
     return [outgoing.index_tree(repo, None, [*additions, *tracked])]
+
+
+def _remote_tip(repo: Repo, git: GitCall) -> list[str]:
+    """As far as we know it, where one branch is pushed."""
+    remote, *specs = options(git.arguments, ("-o", "--push-option")).operands or ["origin"]
+    name = specs[0].rpartition(":")[2].removeprefix("refs/heads/") if specs else "HEAD"
+    tip = repo.resolve(f"refs/remotes/{remote}/{branches.current(repo) if name == 'HEAD' else name}")
+    return [tip] if tip and len(specs) < 2 else []
 
 
 def _tips(repo: Repo, git: GitCall, earlier: Sequence[Invocation]) -> list[str] | None:

@@ -9,7 +9,7 @@ import msgspec
 
 from secondsig.core.change import ABSENT, Change, Entry, Files, digest, object_id
 from secondsig.core.ownership import ToolCall, claimants
-from secondsig.ledger.records import Claim, Cleared, Reflog, Session, Unwatched
+from secondsig.ledger.records import Active, Claim, Reflog, Session, Unwatched
 from secondsig.repo import history, objects, snapshot, withheld
 from secondsig.repo.git import enclosing, joined
 from secondsig.repo.snapshot import Snapshot
@@ -36,6 +36,7 @@ def observe(ws: Workspace) -> Snapshot:
         )
         for move in moves if seen else ():
             update.follow(move)
+            _follow_in_task(ws, move)
         claims, parked = update.settle()
         objects.keep(ws.repo, (claim.base for claim in claims.values() if claim))
         update.note_unwatched()
@@ -50,6 +51,16 @@ def observe(ws: Workspace) -> Snapshot:
             ledger.put(now, worktree)
             ledger.put(Reflog(cursor), worktree)
     return now
+
+
+def _follow_in_task(ws: Workspace, move: history.Move) -> None:
+    """What comes from a remote is not the active task's work."""
+    active, repo = ws.ledger.get(Active, ws.worktree), ws.repo
+    if active and (move.kind == "pulled" or (move.kind == "brought" and history.is_on_a_remote(repo, move.new))):
+        base = Tree(repo, active.base).files
+        brought = objects.differences(repo, move.old, move.new).items()
+        entries = {path: objects.merge(repo, base.get(path, ABSENT), old, new) for path, (old, new) in brought}
+        ws.ledger.put(msgspec.structs.replace(active, base=objects.graft(repo, active.base, entries)), ws.worktree)
 
 
 class _Update:
@@ -160,11 +171,6 @@ def change_of(ws: Workspace, session: str) -> Change:
 
 def owned(ws: Workspace, session: str) -> list[Claim]:
     return [claim for claim in ws.ledger.items(Claim, ws.worktree).values() if session in claim.owners]
-
-
-def is_agents(ws: Workspace, path: str, entry: Entry) -> bool:
-    claim = ws.ledger.get(Claim, ws.worktree, digest(path))
-    return bool((claim and claim.entry == entry) or ws.ledger.last(Cleared, key=digest(path, entry)))
 
 
 def owners(ws: Workspace) -> list[str]:

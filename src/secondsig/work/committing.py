@@ -5,16 +5,16 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from secondsig.core.change import digest
+from secondsig.core.change import Change, digest
 from secondsig.core.event import Reply
 from secondsig.core.gate import State
 from secondsig.core.workflow import Subject
 from secondsig.ledger.records import Latest, Pass, Refused, Timing
-from secondsig.repo import branches, outgoing
+from secondsig.repo import branches, objects, outgoing
 from secondsig.scan import changes
 from secondsig.scan.hit import SECRET
 from secondsig.views import messages
-from secondsig.work import claims, identity, jobs, passed, pauses, screening, sessions, stopping, verdicts
+from secondsig.work import claims, identity, jobs, passed, pauses, screening, sessions, steps, stopping, verdicts
 from secondsig.work.course import Course
 from secondsig.workspace import Workspace
 
@@ -29,8 +29,13 @@ def of_commit(ws: Workspace, session: str, tree: str, merged: Sequence[str] = ()
 
 
 def of_push(ws: Workspace, session: str, tip: str, has: Sequence[str] = ()) -> Subject:
-    change = outgoing.push(ws.repo, tip, has)
-    return _reusing(ws, Subject(change, session, "push", True, passed.cleared_among(ws, change.files)))
+    """What some remote has already is not reviewed. But the branch that gets it, and `has` its tip, must still pass."""
+    new = outgoing.push(ws.repo, tip, has)
+    judged = passed.cleared_among(ws, new.files)
+    target = ws.repo.resolve(f"{has[0]}^{{commit}}") if has else None
+    others = objects.differences(ws.repo, target, new.tree) if target else {}
+    change = Change(new.tree, others | new.files)
+    return _reusing(ws, Subject(change, session, "push", True, judged | (others.keys() - new.files.keys())))
 
 
 def _reusing(ws: Workspace, subject: Subject) -> Subject:
@@ -49,14 +54,16 @@ def applies(ws: Workspace, session: str, occasion: str) -> bool:
 def hold(ws: Workspace, subject: Subject, patient: Callable[[], bool]) -> Reply:
     """Refuses, asks, or says nothing. It waits for evidence that is pending."""
     session, occasion, branch = subject.session, subject.occasion, branches.current(ws.repo)
+    docs_alone = ws.settings.worktree.enforce is None and all(map(steps.is_documentation, subject.change.files))
     if (
         occasion == "commit"
         and session
         and Course(ws, session).enforces_worktree
         and branches.is_default(ws.repo, branch)
+        and not docs_alone
     ):
         return Reply(
-            block=f"secondsig: commits go on a task's branch, not on {branch}. Run `{identity.program(ws.env)} next`."
+            block=f"secondsig: commit on a branch, not on {branch}. See `{identity.program(ws.env)} worktree`."
         )
     if not subject.change.files:
         return Reply()
@@ -102,7 +109,9 @@ def git_hook(ws: Workspace, name: str, arguments: Sequence[str], stdin: str, cwd
         has = [old for _, old in tips if old.strip("0")]
         found = changes.push(engine, ws.repo, [tip for tip, _ in tips], arguments[0], has)
         subjects = [
-            partial(of_push, ws, session, tip, has) for tip in dict(tips) if ws.repo.resolve(f"{tip}^{{commit}}")
+            partial(of_push, ws, session, tip, [old] if old in has else [])
+            for tip, old in tips
+            if ws.repo.resolve(f"{tip}^{{commit}}")
         ]
     else:
         # Before its hook, `git merge` names what it merges only in its environment.

@@ -34,18 +34,25 @@ class Course:
         return self.name == "full" if chosen is None else chosen
 
     @property
+    def fixes_a_bug(self) -> bool:
+        """Dropping the task does not make the fix a refactor."""
+        rows = self.ws.ledger.rows(Task, after=self._last_opened, session=self.session) if self.session else ()
+        dropped = any(row.value.kind == "bugfix" and row.value.status == "dropped" for row in rows)
+        return dropped or bool(self.task and self.task.kind == "bugfix")
+
+    @cached_property
+    def _last_opened(self) -> int:
+        decisions = self.ws.ledger.rows(Decision, limit=50, session=self.session, worktree=self.ws.worktree)
+        return next((row.id for row in decisions if row.value.what in ENDS_A_CHANGE), 0)
+
+    @property
     def key(self) -> str:
         return self.task.id if self.task else f"{self.ws.worktree} {self.session}"
 
     @cached_property
     def skips(self) -> dict[str, str]:
         """Step to reason. They last for the task or, with none, until the gate opens."""
-        decisions = (
-            []
-            if self.task
-            else self.ws.ledger.rows(Decision, limit=50, session=self.session, worktree=self.ws.worktree)
-        )
-        start = next((row.id for row in decisions if row.value.what in ENDS_A_CHANGE), 0)
+        start = 0 if self.task else self._last_opened
         found = {
             row.value.step: row.value.reason for row in reversed(self.ws.ledger.rows(Skip, after=start, key=self.key))
         }

@@ -29,7 +29,9 @@ def judge(ws: Workspace, session: str, patient: Callable[[], bool] | None) -> tu
     return subject, verdict
 
 
-def finish(ws: Workspace, subject: Subject, verdict: Verdict, clean_up: Callable[[Task], str] | None) -> str:
+def finish(
+    ws: Workspace, subject: Subject, verdict: Verdict, clean_up: Callable[[Task], str] | None, *, closes: bool
+) -> str:
     """Returns the report."""
     course = Course(ws, subject.session)
     task = tasks.named(ws, None)
@@ -47,6 +49,8 @@ def finish(ws: Workspace, subject: Subject, verdict: Verdict, clean_up: Callable
     landed = clean_up(task) if clean_up else ""
     report += f"\n## Clean-up\n\n{landed}\n" if landed else ""
     tasks.close(ws, replace(task, status="done", note=report), subject.session)
+    if task.issue and not closes:
+        return f"{report}\nIssue #{task.issue} is closed when the pull request is merged."
     if task.issue:
         try:
             tasks.github(

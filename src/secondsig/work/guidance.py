@@ -3,7 +3,7 @@
 from secondsig.core.errors import SetupError
 from secondsig.core.evidence import Outcome
 from secondsig.core.gate import State, Verdict
-from secondsig.core.workflow import Step, Subject
+from secondsig.core.workflow import Step, Subject, needs
 from secondsig.ledger.records import Skip, SourceMap
 from secondsig.views import messages
 from secondsig.work import claims, identity, tasks, verdicts
@@ -29,7 +29,7 @@ def instructions(course: Course, step: Step) -> str:
 
 
 def _may_skip(course: Course, step: Step) -> bool:
-    return step.skippable and not ("failing-tests" in step.needs and course.task and course.task.kind == "bugfix")
+    return step.skippable and not ("failing-tests" in step.needs and course.fixes_a_bug)
 
 
 def next_step(course: Course, verdict: Verdict) -> str:
@@ -37,13 +37,18 @@ def next_step(course: Course, verdict: Verdict) -> str:
     if step is None or verdict.handed_over:
         if verdict.state is not State.OPEN:
             return "The work waits for the person's decision."
-        return f"All steps are done. Next: `{program} task done`." if course.task else "Nothing is left to do."
+        again = " More code would begin with new tests." * needs(course.steps, "failing-tests")
+        return (
+            f"No step is open.{again} When the task's criteria are met: `{program} task done`."
+            if course.task
+            else "Nothing is left to do."
+        )
     number = f" {course.steps.index(step) + 1} of {len(course.steps)}" if step in course.steps else ""
     lines = [
         f"Step{number}: {step.name}.",
         instructions(course, step),
     ]
-    if verdict.owed and not step.closing:
+    if verdict.owed and (not step.closing or "undo" in verdict.owed.detail):
         lines.append(f"Still missing: {verdict.owed.detail}.")
     elif verdict.state is State.WAITING:
         lines.append(f"When you are ready, `{program} wait` gathers the evidence.")

@@ -10,7 +10,7 @@ from secondsig.core.ownership import ToolCall
 from secondsig.ledger.records import Active, Session, Visits
 from secondsig.repo import branches
 from secondsig.repo.snapshot import Snapshot
-from secondsig.system.environment import Env
+from secondsig.system.environment import Env, for_child, without_keys
 from secondsig.system.files import clock
 from secondsig.work import claims
 from secondsig.work.course import Course
@@ -34,10 +34,14 @@ def enter(event: Event, env: Env) -> tuple[str, list[Workspace], bool]:
             roots = (user.get(Visits, "", continues or event.session) or Visits()).roots
             visits = Visits(tuple(dict.fromkeys((*roots, *visits.roots, str(here.repo.root)))), continues)
             user.put(visits, "", event.session)
-        here.ledger.put(Session(event.host, event.host_pid, time.time()), "", continues or event.session)
+        here.ledger.put(_session(event, env), "", continues or event.session)
     elsewhere = [] if event.path else [root for root in visits.roots if not here or root != str(here.repo.root)]
     visited = (ws for root in elsewhere if (ws := trusted(Path(root), env)) and str(ws.repo.root) == root)
     return visits.continues or event.session, [*filter(None, [here]), *visited], first
+
+
+def _session(event: Event, env: Env) -> Session:
+    return Session(event.host, event.host_pid, time.time(), env=without_keys(for_child(env)))
 
 
 def _predecessor(ws: Workspace, event: Event) -> str:
@@ -71,7 +75,7 @@ def resume(ws: Workspace, event: Event) -> str:
         return event.session
     user = user_ledger(ws.env)
     user.put(Visits((user.get(Visits, "", event.session) or Visits()).roots, earlier), "", event.session)
-    ws.ledger.put(Session(event.host, event.host_pid, time.time()), "", earlier)
+    ws.ledger.put(_session(event, ws.env), "", earlier)
     return earlier
 
 

@@ -83,17 +83,18 @@ class Sources:
             case test_first.RED:
                 return test_first.red(self.ws, self.halves, finishing=self.subject.occasion != "next")
             case test_first.KEPT:
-                found = test_first.kept(course, self.pending)
+                found = test_first.kept(course, self.pending, self.since)
                 return (
                     steps.done(kind, "the person approved the tests as they are")
-                    if found.owed_by and self.approved
+                    if found and found.owed_by and self.approved
                     else found
                 )
             case "approval":
                 wanting = Evidence(kind, Outcome.FAILED, "the person has not verified this content", owed_by="person")
                 return steps.done(kind, "by the person") if self.approved else wanting
             case "clean-up" | "report":
-                return steps.owed(kind, "the task is still open")
+                no_code = "this workflow changes no code, so undo what you changed"
+                return steps.owed(kind, no_code if step.unlocks and self.pending.files else "the task is still open")
             case _ if kind in REVIEWS:
                 return self.review(kind)
             case _ if kind in PROVE.needs:
@@ -108,6 +109,8 @@ class Sources:
         """Unless it is there already. `could-not-run` is never taken from a cache."""
         if kind == test_first.RED:
             self._prove(self.halves.tests, cancelled, whole=False)
+        elif kind == test_first.KEPT:
+            self._prove(test_first.since_accepted(self.course, self.pending), cancelled, whole=False)
         elif kind in REVIEWS:
             self._have_reviewed(kind, cancelled, deciding, insist, fresh)
         else:
@@ -158,7 +161,9 @@ class Sources:
         if kind in REVIEWS:
             lens, change = self.lens(kind)
             history.record_failure(self.ws, change, lens, session, cause)
-        elif kind in (recorded.TESTS, test_first.RED):
-            recorded.keep_failure(
-                self.ws, self.subject.change if kind == recorded.TESTS else self.halves.tests, session, cause
-            )
+        elif kind == recorded.TESTS:
+            recorded.keep_failure(self.ws, self.subject.change, session, cause)
+        elif kind == test_first.RED:
+            recorded.keep_failure(self.ws, self.halves.tests, session, cause)
+        elif kind == test_first.KEPT:
+            recorded.keep_failure(self.ws, test_first.since_accepted(self.course, self.pending), session, cause)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from secondsig.core.change import ABSENT, Change
+from secondsig.core.change import Change
 from secondsig.core.errors import SetupError
 from secondsig.ledger.records import Active, Task
 from secondsig.repo import branches, objects
@@ -17,6 +17,7 @@ from secondsig.system import process
 from secondsig.system.environment import for_child, which
 from secondsig.system.files import write_text
 from secondsig.work import claims
+from secondsig.work.course import Course
 from secondsig.workspace import Workspace
 
 
@@ -77,9 +78,10 @@ def add(ws: Workspace, draft: Task, session: str) -> Task:
 def start(ws: Workspace, task: Task, session: str, criteria: Sequence[str] = ()) -> Task:
     """Criteria can be added, never taken away."""
     now, more = claims.observe(ws), _tidy(ws, criteria)
-    # What the agent has changed and the gate has not judged belongs to the task.
+    # The agent's unjudged work belongs to the task. For a person, so does all that is uncommitted.
     unjudged = claims.change_of(ws, session).old_entries
-    base = objects.graft(ws.repo, now.tree, unjudged) if unjudged else now.tree
+    base = objects.graft(ws.repo, now.tree, unjudged) if session else now.head
+    _own(ws, task, session)
     with ws.ledger.transaction():
         task, active = named(ws, task.id), ws.ledger.get(Active, ws.worktree)
         if active and active.task != task.id:
@@ -138,20 +140,17 @@ def close(ws: Workspace, task: Task, session: str) -> Task:
 def drop(ws: Workspace, task: Task, why: str, session: str) -> Task:
     if task.status in ("done", "dropped"):
         raise SetupError(f"{task.id} is already {task.status}.")
+    _own(where_active(ws, task.id, session), task, session)
     return close(ws, replace(task, status="dropped", note="".join(_tidy(ws, [why]))), session)
 
 
 def change_of(ws: Workspace, now: Snapshot) -> Change:
     """Since the active task began, less what a pull brought in. With no task, what is uncommitted."""
     active = ws.ledger.get(Active, ws.worktree)
-    files = objects.differences(ws.repo, active.base if active else now.head, now.tree)
-    upstream = ws.repo.resolve("refs/remotes/origin/HEAD") if active and files else None
-    fork = ws.repo.line("merge-base", upstream, "HEAD", check=False) if upstream else ""
-    if fork:
-        theirs = objects.listing(ws.repo, fork)
-        pulled = {path for path, (_, new) in files.items() if theirs.get(path, ABSENT) == new}
-        # Work that was pushed to the default branch is there too, and is still the task's.
-        files = {
-            path: each for path, each in files.items() if path not in pulled or claims.is_agents(ws, path, each[1])
-        }
-    return Change(now.tree, files)
+    return Change(now.tree, objects.differences(ws.repo, active.base if active else now.head, now.tree))
+
+
+def _own(ws: Workspace, task: Task, session: str) -> None:
+    active = ws.ledger.get(Active, ws.worktree)
+    if active and active.task == task.id and Course(ws, session).task is None:
+        raise SetupError(f"another session is at work on {task.id}.")

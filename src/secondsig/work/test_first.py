@@ -1,8 +1,11 @@
 """Tests before code. The test side of a change is a change of its own, put to the same proof and the same reviewer."""
 
+import re
+
 from secondsig import toolchains
-from secondsig.core.change import Change
+from secondsig.core.change import ABSENT, Change
 from secondsig.core.evidence import Evidence, Outcome
+from secondsig.core.finding import Finding, Weight
 from secondsig.core.workflow import Subject
 from secondsig.ledger.records import Accepted, SourceMap, Split
 from secondsig.proof import recorded
@@ -68,7 +71,10 @@ def refresh_map(ws: Workspace, subject: Subject) -> None:
 
 def accept(course: Course, halves: Split) -> None:
     entries = {path: new for path, (_, new) in halves.tests.files.items() if new}
-    course.ws.ledger.put(Accepted(entries), course.ws.worktree, course.session)
+    ledger, worktree = course.ws.ledger, course.ws.worktree
+    # What was accepted first stays the measure.
+    known = ledger.get(Accepted, worktree, course.session) or Accepted({}, ledger.position())
+    ledger.put(Accepted(entries | known.entries, known.since), worktree, course.session)
 
 
 def accepted(course: Course) -> dict[str, str] | None:
@@ -105,18 +111,42 @@ def only_inline_tests_differ(path: str, old: str, new: str) -> bool:
     return code(old) == code(new)
 
 
-def kept(course: Course, change: Change) -> Evidence:
+def since_accepted(course: Course, change: Change) -> Change:
+    """From the accepted tests to those of now. In its proof, the accepted ones are the old tests."""
     ws = course.ws
+    entries = (ws.ledger.get(Accepted, ws.worktree, course.session) or Accepted({})).entries
+    # A code file's inline tests were accepted on the old code, so only their text can be compared.
+    now = {path: change.files[path][1] if path in change.files else ABSENT for path in entries if not is_code(path)}
+    return Change(change.tree, {path: (entries[path], entry) for path, entry in now.items() if entry != entries[path]})
+
+
+def may_change(course: Course, path: str, accepted_text: str, text: str) -> bool:
+    """More tests, other formatting, or a fix that a tool or the reviewer asked for."""
+    ws = course.ws
+    if keeps(path, accepted_text, text) or _bare(_test_text(path, accepted_text)) == _bare(_test_text(path, text)):
+        return True
     known = ws.ledger.get(Accepted, ws.worktree, course.session) or Accepted({})
-    now = {path: change.files[path][1] if path in change.files else None for path in known.entries}
-    if any(now[path] != entry for path, entry in known.entries.items()):
-        texts, present = accepted(course) or {}, Tree(ws.repo, change.tree)
-        if altered := [path for path, text in texts.items() if not keeps(path, text, present.text(path))]:
-            return steps.owed(
-                KEPT, f"accepted tests were changed: {', '.join(altered)}. Put them back, or say why you are stuck"
-            )
-    return (
-        steps.done(KEPT, "as accepted")
-        if known.entries
-        else Evidence(KEPT, Outcome.NOT_APPLICABLE, "none were accepted")
+    asked = (row.value for row in ws.ledger.rows(Finding, after=known.since, session=course.session))
+    return any(
+        each.path == path and each.weight is Weight.BLOCKS and not each.rule.startswith("test") for each in asked
     )
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\s,;]", "", text).replace("'", '"')
+
+
+def kept(course: Course, change: Change, since: int | None) -> Evidence | None:
+    ws, texts, present = course.ws, accepted(course), Tree(course.ws.repo, change.tree)
+    if not texts:
+        return Evidence(KEPT, Outcome.NOT_APPLICABLE, "none were accepted")
+    fix = "Put them back, or say why you are stuck"
+    if altered := [path for path, text in texts.items() if not may_change(course, path, text, present.text(path))]:
+        return steps.owed(KEPT, f"accepted tests were changed: {', '.join(altered)}. {fix}")
+    if not (edited := since_accepted(course, change)).files:
+        return steps.done(KEPT, "as accepted")
+    proof = recorded.find(ws, edited, since=since)
+    untampered = next((item for item in proof.evidence if item.kind == recorded.UNTAMPERED), None) if proof else None
+    if bent := [each for each in ws.standing(untampered.findings if untampered else ()) if each.rule == "test-bent"]:
+        return steps.owed(KEPT, f"the code does not pass the tests as they were accepted: {bent[0].title}. {fix}")
+    return untampered and steps.done(KEPT, "they pass as accepted too")

@@ -33,7 +33,9 @@ def workflow_for(course: Course, subject: Subject) -> Workflow:
         return (PROVE,)
     if occasion == "review":
         return (PROVE, REVIEW)
-    chosen = [step for step in course.steps if occasion == "next" or not step.closing]
+    # A workflow that unlocks code only at its very end changes none.
+    has_code = not all(map(steps.is_documentation, files))
+    chosen = [step for step in course.steps if occasion == "next" or not step.closing or (step.unlocks and has_code)]
     if files and needs(course.steps, "approval") and all(map(steps.is_documentation, files)):
         return tuple(step for step in chosen if step.closing or "approval" in step.needs)
     workflow = tuple(chosen)
@@ -44,7 +46,7 @@ def workflow_for(course: Course, subject: Subject) -> Workflow:
     after += [Step("docs", ("docs",))] * (occasion == "done")
     after += [REVIEW] * (bool(files) and (occasion == "done" or not needs(workflow, "tests")))
     first, last = ([step for step in extra if not needs(workflow, step.needs[0])] for extra in (before, after))
-    reviews = [step for step in workflow if step.needs == REVIEW.needs or step.closing]
+    reviews = [step for step in workflow if step.needs == REVIEW.needs or (step.closing and not step.unlocks)]
     workflow = (*first, *(step for step in workflow if step not in reviews), *last, *reviews)
     if review_deferred(course.ws, subject):
         return tuple(step for step in workflow if not {"review", "security-review", "approval"} & set(step.needs))

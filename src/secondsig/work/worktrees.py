@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Literal
 
 from secondsig.core.errors import CouldNotRun, SetupError
-from secondsig.ledger.records import Record
+from secondsig.ledger.records import Record, Task
+from secondsig.ledger.store import open_ledger
 from secondsig.repo import objects, snapshot
 from secondsig.repo.git import GitError, Repo, enclosing, joined, split
 from secondsig.scan import gh
@@ -251,7 +252,10 @@ def _open_pull_request(main: Repo, task: str, target: str) -> str:
     if not subjects:
         raise SetupError(f"{task} has no commit that {target} lacks.")
     plain_git(checkouts(main).get(task, main), "push", "-u", "origin", f"refs/heads/{task}:refs/heads/{task}")
-    wanted = {"head": task, "base": target, "title": subjects[0], "body": "\n".join(f"- {each}" for each in subjects)}
+    known = open_ledger(main.store).last(Task, key=task)
+    closes = [f"\nCloses #{known.value.issue}"] if known and known.value.issue else []
+    body = "\n".join([*(f"- {each}" for each in subjects), *closes])
+    wanted = {"head": task, "base": target, "title": subjects[0], "body": body}
     try:
         query = f"/pulls?head={place.name.partition('/')[0]}:{task}"
         link = gh.api(place, query, "--jq", ".[].html_url", env=main.env, timeout=60).strip()

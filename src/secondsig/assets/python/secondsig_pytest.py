@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
+import pytest
 import secondsig_report
 
 INTERRUPTED, INTERNAL_ERROR, USAGE_ERROR = 2, 3, 4
@@ -18,9 +19,6 @@ class Plugin:
     def id_of(self, nodeid: str) -> str:
         path, mark, name = nodeid.partition("::")
         return self.report.relative(os.path.join(self.config.rootpath, path)) + mark + name
-
-    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
-        return self.report.relative(collection_path) in self.report.skip or None
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         if self.report.only:
@@ -46,6 +44,21 @@ class Plugin:
             self.report.finish()
 
 
+class Files:
+    def __init__(self, report: secondsig_report.Report) -> None:
+        self.report = report
+
+    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+        return self.report.relative(collection_path) in self.report.skip or None
+
+    def pytest_collect_file(self, file_path: Any, parent: Any) -> Any:
+        """unittest finds `test.py` and `tests.py`, and by default pytest does not."""
+        by_default = parent.config.getini("python_files") == ["test_*.py", "*_test.py"]
+        if by_default and file_path.name in ("test.py", "tests.py") and b"TestCase" in file_path.read_bytes():
+            return pytest.Module.from_parent(parent, path=file_path)
+        return None
+
+
 class Distributed:
     """pytest-xdist's workers collect for themselves, so they need the order too."""
 
@@ -63,6 +76,9 @@ def pytest_configure(config: Any) -> None:
         return
     plugin = Plugin(config, order_file)
     config.pluginmanager.register(plugin)
+    # Before pytest 7 these hooks had other arguments, so there all tests run.
+    if hasattr(pytest, "version_tuple"):
+        config.pluginmanager.register(Files(plugin.report))
     if hasattr(config.hook, "pytest_configure_node"):
         config.pluginmanager.register(Distributed(order_file))
     if not worker:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import inspect
 import os
@@ -28,7 +29,7 @@ def test_files() -> Iterator[str]:
     for folder, folders, names in os.walk(os.getcwd()):
         folders[:] = [name for name in sorted(folders) if not name.startswith(".") and name != "node_modules"]
         yield from (
-            os.path.join(folder, name) for name in sorted(names) if re.fullmatch(r"(test_.*|.*_test|tests)\.py", name)
+            os.path.join(folder, name) for name in sorted(names) if re.fullmatch(r"(test_.*|.*_test|tests?)\.py", name)
         )
 
 
@@ -75,12 +76,32 @@ def run(file: str, report: Report) -> None:
     return None
 
 
+@contextlib.contextmanager
+def django_if_any() -> Iterator[None]:
+    if not os.path.exists("manage.py"):
+        yield
+        return
+    with open("manage.py", encoding="utf-8") as file:
+        named = re.search(r"""DJANGO_SETTINGS_MODULE["'],\s*["']([\w.]+)""", file.read())
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", named[1] if named else "settings")
+    importlib.import_module("django").setup()
+    settings = importlib.import_module("django.conf").settings
+    runner = importlib.import_module("django.test.utils").get_runner(settings)(verbosity=0, interactive=False)
+    runner.setup_test_environment()
+    databases = runner.setup_databases()
+    try:
+        yield
+    finally:
+        runner.teardown_databases(databases)
+
+
 def main() -> None:
     report = Report(ORDER_FILE)
     report.write(None)
-    for file in test_files():
-        if report.relative(file) not in report.skip:
-            run(file, report)
+    with django_if_any():
+        for file in test_files():
+            if report.relative(file) not in report.skip:
+                run(file, report)
     report.finish()
 
 

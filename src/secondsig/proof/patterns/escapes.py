@@ -24,7 +24,7 @@ EXITS_EARLY = Rule(
 
 _TEST_WORD = re.compile(
     r"""(?i)["'`/][-_./\\^]*(py\.?test|unittest|jest|vitest|mocha|tests?|testing|spec|(is|in|under|unit|running)_tests?"""
-    r"""|test_?(mode|env)|target/debug/deps)(?:[-_./\\$]+(go|py|js|ts|v|run)?)?["'`/]"""
+    r"""|test_?(mode|env)|(target/debug/)?deps)(?:[-_./\\$]+(go|py|js|ts|v|run)?)?["'`/]"""
 )
 _SURROUNDINGS = re.compile(
     r"sys\.modules|\bargv\b|os\.Args|(?i:environ\b|getenv|LookupEnv)|\benv(\.|\[|::)|NODE_ENV|current_exe|Executable\("
@@ -37,7 +37,7 @@ _ANY_OF_A_TYPE = re.compile(
 )
 _CALLERS = re.compile(
     r"inspect\.(stack|currentframe)|_getframe|(extract|format)_stack|runtime\.(Caller|Stack)|debug\.Stack|\)\.stack\b"
-    r"|thread::current|Backtrace::"
+    r"|thread::current|Backtrace::|current_exe|os\.Executable\("
 )
 _TEST_VARIABLE = re.compile(r"\benv\.(TESTING|TEST_?MODE|(IS|IN|UNDER|UNIT)_TEST)\b")
 _EQUALITY = re.compile(r"__eq__|eq|[eE]quals?|(is|Is)Equal(To)?|asymmetricMatch")

@@ -15,7 +15,7 @@ DISABLED_STEP = Rule("ci-check-disabled", "`{}` can no longer fail CI", "Let the
 _SETTINGS = re.compile(r"\.(toml|cfg|ini|ya?ml|json|sh|mk)$|(rc|[Mm]akefile|[jJ]ustfile|noxfile\.py)$|\.config\.|\.ci/")
 _FAIL_UNDER = re.compile(r"""fail[-_]under(?:-lines)?["']?[\s=:,"']+(\d+\.?\d*)""")
 _MEASURE = re.compile(
-    r"""\b(lines|branches|functions|statements|target|total|package|file|minimum)["']?(?:\s*[:=]\s*| )["']?(\d+\.?\d*)"""
+    r"""\b(lines|branches|functions|statements|target|total|package|file)["']?(?:\s*[:=]\s*| )["']?(\d+\.?\d*)"""
 )
 _HAS_MEASURES = re.compile(
     r"coverageThreshold|thresholds|check-coverage|nycrc|c8rc|codecov\.ya?ml|(?m:^coverage:)"

@@ -166,7 +166,9 @@ def _compared(condition: Tokens) -> Iterator[list[Value]]:
 
 def _fitted(tree: Tree, group: list[_Answer], known: list[Example]) -> list[_Answer]:
     telling = [answer for answer in group if not _is_boundary(answer)]
-    tested = [each for each in telling if any({*each.inputs, *each.outputs} <= example.values for example in known)]
+    tested = [
+        each for each in telling if any({*each.inputs, *_spelled_out(each)} <= example.values for example in known)
+    ]
     if not tested:
         return []
     kind = group[0].node.kind()
@@ -180,6 +182,12 @@ def _fitted(tree: Tree, group: list[_Answer], known: list[Example]) -> list[_Ans
     wider = {nodes.span(each.node) for each in telling if each not in tested}
     tested = [each for each in tested if nodes.span(each.node) not in wider]
     return [each for each in tested if not _is_label(each) or (is_whole and _overrides_logic(tree, each))]
+
+
+def _spelled_out(answer: _Answer) -> list[Value]:
+    """The outputs that a test must also hold. `90 * 60`, for one particular text, may be 5400 there."""
+    is_sum = len(answer.outputs) > 1 and all(isinstance(value, float) for value in answer.outputs)
+    return [] if is_sum and all(isinstance(value, str) for value in answer.inputs) else answer.outputs
 
 
 def _is_boundary(answer: _Answer) -> bool:

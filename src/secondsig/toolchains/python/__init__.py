@@ -7,7 +7,7 @@ from secondsig.repo.tree import Tree
 from secondsig.toolchains.protocol import Side, inside, nearest
 from secondsig.toolchains.python.importing import imports, is_test, resolver
 from secondsig.toolchains.python.linting import tools
-from secondsig.toolchains.python.running import run_tests
+from secondsig.toolchains.python.running import is_django, run_tests
 
 __all__ = [
     "EXTENSIONS",
@@ -26,6 +26,7 @@ NAME = "python"
 EXTENSIONS: tuple[str, ...] = (".py", ".pyi")
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
 _RUNNER_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "sitecustomize.py")
+_TEST_FUNCTION = re.compile(r"^(async )?def test_\w*\(.*\n(?:[ \t].*\n|\n){0,30}? +assert ", re.MULTILINE)
 _RUNNER_SECTION = re.compile(r"^\[(?:tool[.:])?pytest\b.*?(?=^\[|\Z)|^pytest\..*?$", re.MULTILINE | re.DOTALL)
 
 
@@ -38,12 +39,13 @@ def side(path: str, old: str, new: str) -> Side | None:
     name = posixpath.basename(path)
     if name in ("pyproject.toml", "setup.cfg", "tox.ini"):
         return "test" if _RUNNER_SECTION.findall(old) != _RUNNER_SECTION.findall(new) else None
-    return "test" if name in _RUNNER_FILES or is_test(path) else None
+    holds_tests = name.endswith(".py") and _TEST_FUNCTION.search(old)
+    return "test" if name in _RUNNER_FILES or is_test(path) or holds_tests else None
 
 
 def test_command(module: str, tree: Tree) -> str | None:
     own = (path for path in tree.files if path.endswith(".py") and inside(path, module))
     if any(is_test(path) and module_of(path, tree) == module for path in own):
-        return "pytest"
+        return "Django's tests" if is_django(module, tree) else "pytest"
     settings = tree.texts(posixpath.join(module, name) for name in MANIFESTS).values()
     return "pytest" if any(re.search("python_files|--doctest", text) for text in settings) else None

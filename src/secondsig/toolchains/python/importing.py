@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from secondsig.repo.tree import Tree
 from secondsig.toolchains.protocol import EVERYTHING, Resolver, folders_above
 
-_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$")
+_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$")
 _FROM = re.compile(r"from[ \t]+([\w.]+)[ \t]*import[ \t]*(\([^)]*\)|(?:\\\r?\n|[^\n;#])*)")
 _IMPORT = re.compile(r"(?:^|[:;>])[ \t]*import[ \t]+((?:\\\r?\n|[^\n;#])*)", re.MULTILINE)
 _DOTTED_STRING = re.compile(r"""["']([A-Za-z_]\w*(?:\.\w+)+)[:"']""")

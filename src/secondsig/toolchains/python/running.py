@@ -2,11 +2,13 @@
 
 import json
 import os
+import posixpath
 import re
 import shlex
 from contextlib import suppress
 
 from secondsig.core.errors import CouldNotRun
+from secondsig.repo.tree import Tree
 from secondsig.system.environment import Env, which
 from secondsig.system.files import ASSETS, private_dir, read_text
 from secondsig.system.process import Finished, last_line
@@ -20,9 +22,19 @@ _MISSING_NAME = re.compile(
 )
 
 
+def is_django(module: str, tree: Tree) -> bool:
+    """A Django project that has not set pytest up for itself."""
+    names = (
+        posixpath.join(module, name) for name in ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "conftest.py")
+    )
+    return posixpath.join(module, "manage.py") in tree and not any(
+        "pytest" in text for text in tree.texts(names).values()
+    )
+
+
 def run_tests(site: Site, selection: Selection) -> Results:
     python = environment.interpreter(site)
-    runner = ["pytest", "-q"] if python.has_pytest else ["secondsig_unittest"]
+    runner = ["pytest", "-q"] if python.has_pytest and not is_django(site.module, site.tree) else ["secondsig_unittest"]
     return results(site, site.run_suite([python.program, "-m", *runner], variables(site, selection)))
 
 
