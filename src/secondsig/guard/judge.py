@@ -20,6 +20,7 @@ from secondsig.guard.reading.invocation import (
     FORK_BOMB,
     LOCAL,
     MARKS,
+    SECRET,
     TOO_LARGE,
     UNREADABLE,
     Invocation,
@@ -48,6 +49,7 @@ class _Judge:
     def __init__(self, place: Place) -> None:
         self.place, self.files = place, Files(place)
         self.stashed, self.sourced, self.paths = False, "", 0
+        self.tested: set[str] = set()
 
     def call(self, call: Invocation) -> Judgement:
         settings = self.place.settings
@@ -94,6 +96,11 @@ class _Judge:
         return PASS
 
     def _effects(self, call: Invocation) -> Iterator[Judgement]:
+        if call.program in ("test", "["):
+            self.tested.update(call.arguments)
+        elif call.program == "cp" and call.words[-1] in self.tested and call.words[-2].startswith(call.words[-1]):
+            # `test -f .env || cp .env.example .env` replaces nothing.
+            call = replace(call, words=("cp", "-n", *call.arguments))
         found = effects(call)
         self.paths += len(found)
         if found and self.paths > MOST_PATHS:
@@ -142,6 +149,8 @@ def _opaque(call: Invocation) -> Judgement:
     first = call.words[0]
     if first == FORK_BOMB:
         return answer("fork-bomb")
+    if call.words == (SECRET,):
+        return answer("prints-secret")
     if FETCHED in first:
         return answer("runs-download")
     if first == TOO_LARGE:

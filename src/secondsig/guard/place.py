@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from secondsig.core.settings import GuardSettings
 from secondsig.guard.reading.invocation import MARKS, UNKNOWN, absolute, known, shown
+from secondsig.guard.reading.tables import pattern
 from secondsig.repo.git import Repo
 from secondsig.system import environment
 from secondsig.system.environment import Env
@@ -105,7 +106,7 @@ class Place:
 
     def is_scratch(self, target: Target) -> bool:
         """Inside a temp or cache folder, but not all of one, nor beside a project or home that is kept there."""
-        if within(target.base, f"{self.home}/.cache"):
+        if within(target.base, self.home) and pattern("files", "caches").match(target.base, len(self.home)):
             return True
         for temp in (*_TEMP, self.env.get("TMPDIR", "").rstrip("/")):
             if temp and within(target.base, temp):

@@ -45,6 +45,7 @@ class Protected:
 
     def __init__(self, place: Place) -> None:
         self.place = place
+        self._resolved: dict[str, str] = {}
 
     @cached_property
     def paths(self) -> list[str]:
@@ -62,16 +63,24 @@ class Protected:
 
     def _hook_folders(self, git_dir: Path) -> Iterator[str]:
         for config in (f"{git_dir}/config", f"{self.place.home}/.gitconfig"):
-            with suppress(OSError), open(config, errors="replace") as file:
-                for folder in _HOOKS_PATH.findall(file.read()):
+            with suppress(OSError), open(config, "rb", buffering=0) as file:
+                for folder in _HOOKS_PATH.findall(os.fsdecode(file.read())):
                     expanded = re.sub("^~", lambda _: self.place.home, folder.strip())
                     yield os.path.normpath(os.path.join(self.place.project, expanded))
 
     @cached_property
     def present(self) -> list[str]:
         """Under their real names too: settings are often symlinks into a folder of dotfiles."""
-        found = {path for path in self.paths if known(path) and os.access(path, os.F_OK)}
-        return sorted({*found, *map(os.path.realpath, found)})
+        found = {path for path in self.paths if UNKNOWN not in path and os.access(path, os.F_OK)}
+        return sorted({*found, *map(self._real, found)})
+
+    def _real(self, path: str) -> str:
+        """realpath, looking at each folder once: these paths share most of theirs."""
+        if path not in self._resolved:
+            folder, _, name = path.rpartition("/")
+            plain = folder and name not in ("", ".", "..") and not os.path.islink(path)
+            self._resolved[path] = f"{self._real(folder).rstrip('/')}/{name}" if plain else os.path.realpath(path)
+        return self._resolved[path]
 
     def holds(self, path: str) -> bool:
         # In lower case, as macOS and Windows compare names.
@@ -79,7 +88,7 @@ class Protected:
 
     @cached_property
     def _prefixes(self) -> tuple[str, ...]:
-        return tuple(f"{path}/".lower() for path in (*self.paths, *self.present))
+        return tuple([f"{path}/".lower() for path in (*self.paths, *self.present)])
 
     def judge(self, target: Target, *, recursive: bool = False) -> Judgement:
         if not known(target.base):

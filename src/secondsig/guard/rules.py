@@ -35,7 +35,7 @@ def is_known(program: str) -> bool:
 def judge_words(call: Invocation) -> Judgement:
     index, program = by_program("commands", "rule"), call.program
     family = re.sub(r"(?<=^mkfs)\..*|(?<=\w-).*", "*", program)
-    entries = index.get(program) or index.get(family) or ([] if is_known(program) else index["*"])
+    entries = index.get(program) or ([] if is_known(program) else index.get(family) or index["*"])
     if not entries:
         return PASS
     is_naming = pattern("commands", "naming").fullmatch

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 UNKNOWN = "\0"
-"""No argument of a real process can hold this. The three below say, in addition, where the text comes from."""
+"""No argument of a real process can hold this. The four below say, in addition, where the text comes from."""
 FETCHED = UNKNOWN + "\1"
 ENVIRONMENT = UNKNOWN + "\2"
 LOCAL = UNKNOWN + "\3"
 """A local file, or the set-up that a tool prints for `eval`."""
-MARKS = re.compile("\0[\1-\3]?")
+SECRET = UNKNOWN + "\5"
+"""A key or token. As the only word of an invocation: the command line prints one."""
+MARKS = re.compile("\0[\1-\3\5]?")
 PIPE = "/dev/fd/" + UNKNOWN
 """Starts the word that `<(...)` leaves. The text that it delivers follows."""
 UNREADABLE, TOO_LARGE = UNKNOWN + "unreadable", UNKNOWN + "too large"

@@ -12,6 +12,7 @@ from secondsig.guard.reading.invocation import (
     FETCHED,
     LOCAL,
     PIPE,
+    SECRET,
     UNKNOWN,
     Invocation,
     absolute,
@@ -90,10 +91,16 @@ def printed(call: Invocation, scope: Scope, written: Written) -> str:
             return f"./**/{UNKNOWN}"
         case "env" | "printenv" | "set" if not operands:
             return ENVIRONMENT
+        case "printenv":
+            return "".join(scope.lookup(name)[0] for name in operands)
+        case "grep" | "rg" if stdin == ENVIRONMENT and not given.has("-q", "-c", "-o", "-v"):
+            return SECRET if pattern("programs", "secret_search").search(" ".join(operands)) else stdin
         case "pgrep" | "pidof" | "grep" | "awk" if OUR_PROCESSES.search(" ".join(arguments)):
             return OURS
     if program in names("programs", "downloaders"):
         return FETCHED
+    if pattern("programs", "prints_secret").match(str(call)[:200]):
+        return SECRET
     inherited = (mark for mark in (FETCHED, ENVIRONMENT, OURS) if mark in (stdin or ""))
     return next(inherited, LOCAL if pattern("programs", "prints_setup").search(str(call)[:200]) else UNKNOWN)
 

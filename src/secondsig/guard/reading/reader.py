@@ -7,6 +7,7 @@ from dataclasses import replace
 from secondsig.guard.reading import interpreters, powershell, wrappers
 from secondsig.guard.reading.invocation import (
     FETCHED,
+    SECRET,
     TOO_LARGE,
     UNKNOWN,
     UNREADABLE,
@@ -26,7 +27,8 @@ def invocations(command: str, cwd: str | os.PathLike[str], env: Env, *, powershe
     """In the order in which they would start. A wrapper is listed too, before what it wraps."""
     reader, scope = _Reader(), Scope(os.fspath(cwd), env, powershell=powershell)
     try:
-        reader.script(command, scope, None)
+        if SECRET in reader.script(command, scope, None):
+            reader.found.append(Invocation((SECRET,), scope.cwd))
     except (TooLarge, RecursionError):
         return [*reader.found[:200], Invocation((TOO_LARGE,), scope.cwd, stdin=command)]
     return reader.found

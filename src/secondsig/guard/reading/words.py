@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from secondsig.guard.reading.invocation import PIPE, UNKNOWN, Invocation, known
+from secondsig.guard.reading.invocation import PIPE, SECRET, UNKNOWN, Invocation, known
+from secondsig.guard.reading.tables import pattern
 from secondsig.system.environment import Env, without_keys
 
 STEPS = 30_000
@@ -64,6 +65,8 @@ class Scope:
         """What our environment lacks, the agent's shell may have. Keys stay unknown, so no reason can quote one."""
         if name in self.variables:
             return self.variables[name]
+        if pattern("programs", "secret_variable").search(name):
+            return [SECRET]
         given = without_keys({name: self.env[name]}) if name in self.env else {}
         return [{**given, "PWD": self.cwd, "IFS": " "}.get(name, "/tmp" if name == "TMPDIR" else UNKNOWN)]
 
