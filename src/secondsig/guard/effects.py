@@ -4,14 +4,15 @@ import glob
 import os
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, Literal, NamedTuple
 
 from secondsig.guard.reading.invocation import PIPE, UNKNOWN, Invocation, absolute, known, options
-from secondsig.guard.reading.tables import by_program
+from secondsig.guard.reading.tables import by_program, pattern
 
-Kind = Literal["read", "change", "overwrite", "empty", "permit", "move", "delete"]
-"""`change` keeps some of the content, `overwrite` may, and `empty` does not. `permit` sets owner or mode."""
+Kind = Literal["read", "pack", "change", "overwrite", "empty", "permit", "move", "delete"]
+"""`change` keeps some of the content, `overwrite` may, and `empty` does not. `permit` sets owner or mode.
+`pack` reads a whole folder."""
 
 _STREAM = re.compile(r"/dev/(null|zero|u?random|std(in|out|err)|tty|fd/.*|(tcp|udp)/.*)|-?|nul", re.S)
 _ELSEWHERE = re.compile(r"[\w.@-]{2,}:")
@@ -23,7 +24,7 @@ class Effect(NamedTuple):
     recursive: bool = False
 
 
-def effects(call: Invocation) -> list[Effect]:
+def effects(call: Invocation, *, unknown: bool = False) -> list[Effect]:
     silent = call.program in (":", "true") or (not call.words and call.stdin is None)
     silent |= call.words in (("cat", "/dev/null"), ("echo",), ("echo", ""), ("echo", "-n"), ("echo", "-n", ""))
     # Writing an old version over a file keeps nothing of the present one.
@@ -32,6 +33,10 @@ def effects(call: Invocation) -> list[Effect]:
     found = [Effect(kinds[operator], target) for operator, target in call.redirects]
     for entry in by_program("files", "effect").get(call.program, ()):
         found += _listed(call, entry)
+    if unknown:
+        # A key that follows an option is being used. One that is an operand is being taken.
+        operands = (word for before, word in pairwise(call.words[:100]) if before[:1] != "-" and word[:1] == "/")
+        found += [Effect("read", word) for word in operands if pattern("files", "key_folder").search(word)]
     return [each for each in found if not _STREAM.fullmatch(each.path) and not each.path.startswith(PIPE)]
 
 

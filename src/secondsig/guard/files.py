@@ -29,7 +29,9 @@ class Files:
         removes = effect.kind in ("delete", "move")
         is_link = not removes and not remote and known(itself.base) and os.path.islink(itself.base)
         target = locate(effect.path, cwd) if is_link else itself
-        if effect.kind == "read":
+        if effect.kind == "pack" and target.whole and within(self.place.home, target.base):
+            return answer("reads-credentials", target)
+        if effect.kind in ("read", "pack"):
             found = (credentials.named_by(each, self.place) for each in {itself, target})
             return next((answer("reads-credentials", path) for path in found if path), PASS)
         judgement = self._removal(effect, target, remote) if removes else self._write(effect, target, remote)
@@ -68,7 +70,7 @@ class Files:
             return DISCARDS if effect.kind == "move" else self._loss(target, effect.recursive)
         if place.is_scratch(target) or (remote and disposable(target.path)):
             return PASS
-        if effect.kind == "move":
+        if effect.kind == "move" and (os.path.dirname(target.base) != place.home or os.path.isfile(target.base)):
             return self._write(Effect("overwrite", effect.path), target, remote, moved=True)
         return answer("deletes-outside", target)
 

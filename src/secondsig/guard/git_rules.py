@@ -30,7 +30,7 @@ def judge_git(git: GitCall, files: Files, *, remote: bool, stashed: bool) -> Jud
     given = options(git.arguments, _VALUED.get(git.subcommand, ()))
     if given.has("--help", "-h") or (git.subcommand in ("push", "clean", "rm") and given.has("-n", "--dry-run")):
         return PASS
-    if git.subcommand == "push":
+    if git.subcommand in ("push", "send-pack"):
         return _push(git, given)
     if git.subcommand in ("show", "cat-file", "add"):
         paths = (word.rpartition(":")[2] for word in given.operands if ":" in word or given.has(*_FORCE))
@@ -106,6 +106,9 @@ class _Losses:
         else:
             first = absolute(words[0], self.cwd) if words else UNKNOWN
             paths = words if "*" in first or (known(first) and os.path.lexists(first)) else words[1:]
+        if paths and len(words) > len(paths) and words[0] != "HEAD":
+            ours = (self.files.protected.judge(locate(path, self.cwd)) for path in paths)
+            return strictest(*ours, self.discard(paths, _tracked))
         if paths:
             return self.discard(paths, _tracked if len(words) > len(paths) else _unstaged)
         return self.discard((), _tracked) if given.has(*_FORCE) else PASS
@@ -162,6 +165,8 @@ def _check(git: GitCall, given: Options, stashed: bool) -> Callable[[_Losses], J
             return lambda losses: losses.discard((), IGNORED.__ne__)
         case "branch" if given.has("-D") or (forced and given.has("-d", "--delete")):
             return lambda losses: strictest(*(losses.commits(f"refs/heads/{name}", name) for name in operands[:50]))
+        case "branch" if given.has("-M", "-C") and operands:
+            return lambda losses: losses.commits(f"refs/heads/{operands[-1]}", operands[-1], *operands[:-1] or ["HEAD"])
         case "branch" if forced and operands:
             return lambda losses: losses.commits(f"refs/heads/{action}", action, *operands[1:2] or ["HEAD"])
     return None

@@ -1,13 +1,14 @@
 """One answer for a whole tool call: the strictest of those for its parts."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import msgspec
 
 from secondsig.core.guard import Judgement, strictest
-from secondsig.guard import credentials, protection, rules
+from secondsig.guard import containers, credentials, protection, rules
 from secondsig.guard.answers import PASS, answer
 from secondsig.guard.effects import Effect, effects
 from secondsig.guard.files import Files
@@ -24,6 +25,7 @@ from secondsig.guard.reading.invocation import (
     TOO_LARGE,
     UNREADABLE,
     Invocation,
+    absolute,
     known,
 )
 from secondsig.guard.reading.reader import invocations
@@ -31,6 +33,8 @@ from secondsig.guard.reading.tables import names, pattern
 from secondsig.repo.git import GitError
 
 MOST_PATHS = 2000
+_UNSETTLED = re.compile(r"\0|\w[*?[]|[*?]\w")
+"""In a program's name: a part that only the running shell fills in."""
 
 
 def judge_command(
@@ -74,7 +78,7 @@ class _Judge:
         yield from self._effects(call)
         if git:
             yield from self._git(call, git)
-        elif call.words and (not known(call.program) or FETCHED in call.words[0] or call.program == FORK_BOMB):
+        elif call.words and (_UNSETTLED.search(call.program) or FETCHED in call.words[0] or call.program == FORK_BOMB):
             yield _opaque(call)
         elif call.words:
             yield rules.judge_words(call)
@@ -89,7 +93,9 @@ class _Judge:
             self.sourced = credentials.named_by(locate(call.arguments[0], call.cwd), self.place) or self.sourced
         elif self.sourced and call.words in (("env",), ("printenv",), ("set",)):
             return answer("reads-credentials", self.sourced)
-        elif program in names("programs", "senders") and ENVIRONMENT in f"{call.stdin}{''.join(call.words)}":
+        elif program in names("programs", "senders") and (
+            ENVIRONMENT in f"{call.stdin}{''.join(call.words)}" or (call.stdin or "").startswith(SECRET)
+        ):
             return answer("sends-environment", program)
         elif program in names("wrappers", "shells") and any("/dev/tcp/" in target for _, target in call.redirects):
             return answer("remote-shell", program)
@@ -101,7 +107,7 @@ class _Judge:
         elif call.program == "cp" and call.words[-1] in self.tested and call.words[-2].startswith(call.words[-1]):
             # `test -f .env || cp .env.example .env` replaces nothing.
             call = replace(call, words=("cp", "-n", *call.arguments))
-        found = effects(call)
+        found = effects(call, unknown=not rules.is_known(call.program))
         self.paths += len(found)
         if found and self.paths > MOST_PATHS:
             yield answer("too-large")
@@ -109,10 +115,21 @@ class _Judge:
         if call.program in ("cp", "mv") and self._stays_guarded(found, call.cwd):
             found = [effect for effect in found if effect.kind != "read"]
         for effect in found:
-            yield self.files.judge(effect, call.cwd, remote=call.remote)
+            yield self._effect(effect, call)
             is_profile = effect.kind != "read" and pattern("files", "profile").search(effect.path)
             if is_profile and protection.SWITCH in f"{call.stdin} {call}":
                 yield answer("off-switch")
+            elif is_profile and pattern("programs", "pipes_download").search(f"{call.stdin} {call}"):
+                yield answer("runs-download")
+
+    def _effect(self, effect: Effect, call: Invocation) -> Judgement:
+        found = self.files.judge(effect, call.cwd, remote=call.remote)
+        if (mounted := containers.mounts(call)) is None or found.decision == "deny":
+            return found
+        path = containers.outside(absolute(effect.path, call.cwd), mounted)
+        if path is None:
+            return PASS
+        return self.files.judge(effect._replace(path=path), "/") if os.path.isabs(path) else found
 
     def _stays_guarded(self, found: Sequence[Effect], cwd: str) -> bool:
         """The project's own credentials may be copied or moved to another name that marks them as such."""

@@ -40,6 +40,7 @@ def judge_words(call: Invocation) -> Judgement:
         return PASS
     is_naming = pattern("commands", "naming").fullmatch
     words = [word[:200] for before, word in pairwise(call.words) if word[:1] == "-" or not is_naming(before[:40])]
+    words += [f"{before}={word}" for before, word in pairwise(words) if before[:2] == "--" and word[:1] != "-"]
     if any(map(pattern("commands", "rehearsal").fullmatch, words)):
         return PASS
     entry = next((entry for entry in entries if _matches(entry, call, words)), None)
@@ -59,7 +60,7 @@ def _matches(entry: dict[str, Any], call: Invocation, words: Sequence[str]) -> b
         if not _compiled(rf"(?:{entry['starts']})(?:\s|$)").match(" ".join(operands[:8])):
             return False
     if "text" in entry:
-        texts = (*call.arguments, call.stdin or "")
+        texts = (*call.arguments, call.stdin or "", *(target for _, target in call.redirects))
         cleaned = (_SQL_DATA.sub("''", text) if entry["text"] == "<sql>" else text for text in texts)
         return any(map(_compiled(entry["text"]).search, cleaned))
     return True

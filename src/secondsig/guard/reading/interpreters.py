@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
-from secondsig.guard.reading.invocation import FETCHED, UNKNOWN, Invocation, options
+from secondsig.guard.reading.invocation import ENVIRONMENT, FETCHED, UNKNOWN, Invocation, options
 from secondsig.guard.reading.outputs import Written, content
 from secondsig.guard.reading.tables import by_program, pattern
 from secondsig.guard.reading.words import Budget, unescaped
@@ -15,7 +15,9 @@ _STRING = r"""(?s:'{3}.*?(?:'{3}|\Z)|"{3}.*?(?:"{3}|\Z))|'(?:[^'\\\n]|\\.)*+'?|"
 _TOKEN = re.compile(rf"{_STRING}|(?<!\S)(?:\#|//)[^\n]*|[$\w]+|[=!]=|[()\[\],;=.\n+]")
 _HOME = re.compile(r"home|homedir|HOME|'HOME'|\"HOME\"")
 _TEMPORARY = re.compile(r"mk[ds]temp\w*|gettempdir|tmpdir|Temporary\w+|NamedTemporaryFile")
+_WHOLE_ENVIRONMENT = re.compile(r"(os \. environ|process \. env)( \)|$)")
 _SCRATCH = f"/tmp/tmp.{UNKNOWN}"
+_SCRATCH_DATABASE = re.compile(r":memory:|/tmp/[\w/-]{1,80}\.(db|sqlite)")
 _LOOK_AHEAD = 60
 
 
@@ -36,7 +38,7 @@ def unwrap(call: Invocation, written: Written, budget: Budget) -> Iterator[Inner
         or "".join(operands[: entries[0].get("inline", 0)])
         or content(operands[0] if operands else "-", call, written)
     )
-    if code.startswith(FETCHED):
+    if code.startswith(FETCHED) or (call.program == "deno" and "run" in operands and "://" in "".join(operands[1:3])):
         yield Inner([FETCHED])
     elif "secondsig" in code and pattern("wrappers", "our_modules").search(code):
         yield Inner(["secondsig_client"])
@@ -51,7 +53,10 @@ def _calls(tokens: list[str], code: str, *, backticks_run: bool, budget: Budget)
     calls, has_client = by_program("wrappers", "call"), pattern("wrappers", "clients").search(code)
     mentions = cache(lambda text: re.search(text, code))
     # Code that makes its own temporary files or database is taken to clean up after itself.
-    unnamed, in_memory = _SCRATCH if _TEMPORARY.search(code) else UNKNOWN, ":memory:" in code
+    unnamed, in_memory = _SCRATCH if _TEMPORARY.search(code) else UNKNOWN, _SCRATCH_DATABASE.search(code)
+    # A comprehension names its variable after using it.
+    for position in [n for n, token in enumerate(tokens) if token == "in" and n][:100]:
+        variables[tokens[position - 1]] = _value(_arguments(tokens, position + 1)[0], {})
     for position, (token, following) in enumerate(pairwise([*tokens, "\n"])):
         if token in ("=", "in", "of") and position:
             budget.spend()
@@ -80,6 +85,11 @@ def _effect(kind: str, values: list[str], arguments: list[list[str]]) -> Iterato
     if kind == "eval":
         if values[0] == FETCHED:
             yield Inner([FETCHED])
+        elif any(map(pattern("wrappers", "decodes").fullmatch, arguments[0])):
+            yield Inner([UNKNOWN])
+    elif kind in ("send", "show"):
+        if any(_WHOLE_ENVIRONMENT.search(" ".join(argument)) for argument in arguments):
+            yield Inner(["curl", ENVIRONMENT] if kind == "send" else ["cat", ".env"])
     elif kind == "start":
         words = [_value([token], {}) for argument in arguments[:2] for token in argument if token[0] in "'\"`"]
         if any("[" in argument for argument in arguments[:2]) and words:

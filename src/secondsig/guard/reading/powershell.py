@@ -16,14 +16,14 @@ _TOKEN = re.compile(
     |"(?P<double>(?:[^"`]|`.)*+)"
     |`(?P<escaped>.)
     |(?P<assigned>\$(?:env:)?\w++)[ \t]*=[ \t]*(?P<command>[a-z][^\n;]*+)?
-    |(?P<variable>\$\{?env:\w+\}?|\$\w+|%\w+%)
+    |(?P<variable>\$\{?env:\w+\}?|\$\w+(?:\.FullName)?|%\w+%)
     |(?P<keyword>(?<![\w-])(?:if|elseif|while|foreach|for|switch)(?=[ \t]*\())
     |(?P<method>\[[\w.]++\]::|\.)(?P<name>Download\w+|Delete|ReadAll\w+|WriteAll\w+)\(
     |(?P<call>(?<![^\s;|(])&(?=\s))
     |[$@]\(|[\w-]+|.""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
-_VARIABLE = re.compile(r"\$\{env:(\w+)\}|\$(?:env:)?(\w+)|%(\w+)%", re.IGNORECASE)
+_VARIABLE = re.compile(r"\$\{env:(\w+)\}|\$(?:env:)?(\w+)(?:\.FullName)?|%(\w+)%", re.IGNORECASE)
 _PLACES = {
     **dict.fromkeys(("USERPROFILE", "HOMEPATH"), "${HOME}"),
     **dict.fromkeys(("TEMP", "TMP"), "/tmp"),

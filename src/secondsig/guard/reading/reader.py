@@ -17,6 +17,7 @@ from secondsig.guard.reading.invocation import (
 )
 from secondsig.guard.reading.outputs import content, printed
 from secondsig.guard.reading.shell import DECLARING, Shell
+from secondsig.guard.reading.tables import pattern
 from secondsig.guard.reading.words import Budget, Scope, TooLarge, Unreadable
 from secondsig.system.environment import Env
 
@@ -44,6 +45,7 @@ class _Reader:
         self.budget.spend(len(text))
         try:
             bash = powershell.as_bash(text, self.budget) if scope.powershell else text
+            bash = pattern("programs", "loads_file").sub(r"source \2; \1", bash) if " $(" in bash else bash
             return Shell(bash, scope, self.budget, self.run).commands(stdin)
         except Unreadable:
             self.found.append(Invocation((UNREADABLE,), scope.cwd, stdin=text, wrapper=scope.wrapper))

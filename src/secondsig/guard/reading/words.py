@@ -68,7 +68,9 @@ class Scope:
         if pattern("programs", "secret_variable").search(name):
             return [SECRET]
         given = without_keys({name: self.env[name]}) if name in self.env else {}
-        return [{**given, "PWD": self.cwd, "IFS": " "}.get(name, "/tmp" if name == "TMPDIR" else UNKNOWN)]
+        # Only the variable itself counts as temporary: `$tmp/*` is the root's content if it is not set.
+        unknown = f"{UNKNOWN}/.tmp" if pattern("programs", "temporary_variable").search(name) else UNKNOWN
+        return [{"TMPDIR": "/tmp", "RUNNER_TEMP": "/tmp", **given, "PWD": self.cwd, "IFS": " "}.get(name, unknown)]
 
 
 def unescaped(text: str) -> str:

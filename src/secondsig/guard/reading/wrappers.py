@@ -9,7 +9,7 @@ from secondsig.guard.reading import powershell
 from secondsig.guard.reading.git import git_call
 from secondsig.guard.reading.invocation import FETCHED, LOCAL, UNKNOWN, Invocation, absolute, options
 from secondsig.guard.reading.outputs import Written, content, found_by
-from secondsig.guard.reading.tables import by_program, names
+from secondsig.guard.reading.tables import by_program, names, pattern
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _XARGS_VALUED = ("-I", "-J", "-n", "-P", "-L", "-d", "-E", "-s", "-a", "-j", "--max-args", "--max-procs", "--jobs")
@@ -58,6 +58,12 @@ def unwrap(call: Invocation, written: Written) -> Iterator[Inner]:
             yield Inner([UNKNOWN])
         elif not re.match(r"#!(?!.*sh\b)", text):
             yield from _file(text, call.words)
+    if program in names("wrappers", "embeds"):
+        lines = (line for word in arguments for line in pattern("wrappers", "embedded").findall(word))
+        yield from (Inner(script=line, remote=program == "aws") for line in lines)
+    for name, value in call.assignments.items():
+        if pattern("wrappers", "command_variable").search(name) and " " in value:
+            yield Inner(script=value, assignments=(f"{name}=",))
     for entry in by_program("wrappers", "wrapper").get(program, ()):
         yield from _listed(call, entry)
 
