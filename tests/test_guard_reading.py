@@ -1,6 +1,8 @@
-"""The reader, against real bash. Only printf and its like are ever run."""
+"""The reader, against real bash and PowerShell. Only printf and its like are ever run."""
 
+import os
 import random
+import shutil
 import subprocess
 import time
 
@@ -123,3 +125,46 @@ def test_a_megabyte_of_data_hides_nothing(program, unit, tmp_path):
     command = f"git push -f; {program} <<'E'\n{unit * (2**20 // len(unit))}\nE"
     assert judge_command(command, Place(tmp_path, ENV)).rule == "force-push"
     assert time.process_time() - started < 3
+
+
+POWERSHELL = [
+    "probe a 'b c' \"d e\"; probe 'it''s' # probe no",
+    "$x = 'a b'; probe $X \"$x/c\" '$x'",
+    "$env:ONE = 'v'; probe $env:ONE ${env:ONE} \"$env:TWO\"",
+    "probe a `\n b; pr`obe c",
+    "<# probe no #> & probe a; & 'probe' b; . probe c",
+    "$p = 'probe'; & $p a",
+    "if (1 -eq 1) { probe a }; try { probe b } finally { probe c }",
+    "foreach ($f in 'a') { probe $f }",
+    "'a' | ForEach-Object { probe $_ }",
+    "$t = @'\nprobe no\n'@\nprobe $t",
+    '$t = @"\n$(probe a)\n"@',
+    '"x $(probe a)"; $y = probe b; @(probe c); [void](probe d)',
+    "Invoke-Expression 'probe a'; 'probe b' | iex",
+    "iex ('pro' + 'be a')",
+    "probe (Join-Path a b)",
+    'probe "a""b" "c`"d" a,b',
+    "function f { probe a }; f",
+    "Set-Alias p probe; p a",
+    "probe a && probe b; probe c 2>&1 > $null",
+    "$h = @{ k = probe a }",
+    "return probe a",
+]
+
+
+@pytest.mark.skipif(not shutil.which("pwsh"), reason="needs PowerShell")
+def test_finds_what_powershell_runs(tmp_path):
+    probe = "function probe { [Console]::Out.Write((($args | % { $_ }) -join [char]0) + [char]1) }\n"
+    blocks = "".join(f"$null = & {{\n{script}\n}}; [Console]::Out.Write([char]2)\n" for script in POWERSHELL)
+    (tmp_path / "probe.ps1").write_text(probe + blocks)
+    env = {**ENV, "HOME": str(tmp_path), "POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
+    env |= {name: value for name, value in os.environ.items() if name.startswith("DOTNET_")}
+    argv = [shutil.which("pwsh"), "-NoProfile", "-File", "probe.ps1"]
+    printed = subprocess.run(argv, env=env, cwd=tmp_path, capture_output=True, check=True).stdout.decode()
+    wrong = {}
+    for script, real in zip(POWERSHELL, printed.split("\2")[:-1], strict=True):
+        calls = invocations(script, "/nowhere", ENV, powershell=True)
+        ours = "".join("\0".join(call.arguments) + "\1" for call in calls if call.program == "probe")
+        if ours != real:
+            wrong[script] = (ours, real)
+    assert not wrong, str(wrong)

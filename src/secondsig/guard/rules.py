@@ -43,6 +43,7 @@ def judge_words(call: Invocation) -> Judgement:
     words += [f"{before}={word}" for before, word in pairwise(words) if before[:2] == "--" and word[:1] != "-"]
     if any(map(pattern("commands", "rehearsal").fullmatch, words)):
         return PASS
+    words += [f"{name}={value[:40]}" for name, value in call.assignments.items() if name.endswith("_ENV")]
     entry = next((entry for entry in entries if _matches(entry, call, words)), None)
     return answer(entry["name"], program) if entry else PASS
 
@@ -56,7 +57,7 @@ def _matches(entry: dict[str, Any], call: Invocation, words: Sequence[str]) -> b
     if not all(map(has, entry.get("has", ()))) or ("unless" in entry and has(entry["unless"])):
         return False
     if "starts" in entry:
-        operands = [word.replace(" ", "_") for word in words if word[:1] != "-"]
+        operands = [word.replace(" ", "_") for word in words if word[:1] != "-" and "_ENV=" not in word]
         if not _compiled(rf"(?:{entry['starts']})(?:\s|$)").match(" ".join(operands[:8])):
             return False
     if "text" in entry:

@@ -69,7 +69,9 @@ def printed(call: Invocation, scope: Scope, written: Written) -> str:
                 return UNKNOWN
         case "cd" | "pushd" | "popd" | "true" | ":":
             return ""
-        case "pwd":
+        case "join-path":
+            return "/".join(operands)
+        case "pwd" | "get-location":
             return call.cwd
         case "mktemp":
             return f"/tmp/tmp.{UNKNOWN}"

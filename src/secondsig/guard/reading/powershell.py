@@ -11,15 +11,20 @@ from secondsig.guard.reading.words import Budget
 
 _TOKEN = re.compile(
     r"""(?P<comment><\#.*?(?:\#>|\Z)|(?<!\S)\#[^\n]*)
-    |@['"]\r?\n(?P<here>.*?)(?:\r?\n['"]@|\Z)
+    |@(?P<quote>['"])\r?\n(?P<here>.*?)(?:\r?\n['"]@|\Z)
     |'(?P<single>(?:[^']|'')*+)'
-    |"(?P<double>(?:[^"`]|`.)*+)"
+    |"(?P<double>(?:[^"`]|`.|"")*+)"
     |`(?P<escaped>.)
     |(?P<assigned>\$(?:env:)?\w++)[ \t]*=[ \t]*(?P<command>[a-z][^\n;]*+)?
     |(?P<variable>\$\{?env:\w+\}?|\$\w+(?:\.FullName)?|%\w+%)
-    |(?P<keyword>(?<![\w-])(?:if|elseif|while|foreach|for|switch)(?=[ \t]*\())
+    |foreach[ \t]*\([ \t]*\$(?P<item>\w+)[ \t]+in[ \t]+(?P<items>[^()|\n]*+)\)
+    |(?P<key>(?<=[{;])[ \t]*\w++[ \t]*=)
+    |(?P<cast>\[[\w.]++\](?=[($]))
+    |(?P<dot>(?<![^;\n])[ \t]*\.[ ](?=[\w-]+(?:[ ;\n]|$)))
+    |(?P<keyword>(?<![\w-])(?:if|elseif|while|foreach|for|switch)(?=[ \t]*\()|function[ \t]+[\w-]+)
     |(?P<method>\[[\w.]++\]::|\.)(?P<name>Download\w+|Delete|ReadAll\w+|WriteAll\w+)\(
     |(?P<call>(?<![^\s;|(])&(?=\s))
+    |(?P<joined>(?<=['"])[ \t]*\+[ \t]*)
     |[$@]\(|[\w-]+|.""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
@@ -33,7 +38,7 @@ _PLACES = {
     "TRUE": "true",
     "FALSE": "false",
 }
-_SIGNS = {"\\": "/", "(": " $(", "$(": "$(", "@(": " $(", "{": ";", "}": ";", ",": " ", "\r": "", "<": " ", "$": ""}
+_SIGNS = {"\\": "/", "(": " $(", "$(": "$(", "@(": " $(", "{": "\n", "}": "\n", ",": " ", "\r": "", "<": " ", "$": ""}
 _METHODS = {"dow": "curl", "del": "rm -r", "rea": "cat", "wri": "Set-Content"}
 _VALUED = re.compile(
     r"-(ea|erroraction|encoding|value|itemtype|type|exclude|depth|totalcount|tail|method|headers|contenttype)", re.I
@@ -48,21 +53,26 @@ def _variables(text: str) -> str:
     return _VARIABLE.sub(respelled, text)
 
 
-def as_bash(script: str, budget: Budget) -> str:
+def as_bash(script: str, budget: Budget, *, inline: bool = False) -> str:
+    """`inline`: the text is a list of values, not a statement."""
+
     def with_echo(token: re.Match[str]) -> str:
         """A statement that starts with a value prints it, where bash would run it."""
         budget.spend()
         is_value = token[0][0] in "$@('\"" and not token["assigned"]
         before = script[max(0, token.start() - 80) : token.start()].rstrip(" \t")[-1:]
-        return ("echo " if is_value and before in ";\n{}|(" else "") + respelled(token)
+        is_value &= not (inline and not token.start())
+        return ("echo " if is_value and before in ";\n{|(" else "") + respelled(token)
 
     def respelled(token: re.Match[str]) -> str:
         if token["keyword"]:
             return ":"
+        if token["item"]:
+            return f"for {token['item'].upper()} in {as_bash(token['items'], budget, inline=True)};"
+        if (text := token["here"] if token["quote"] == '"' else token["double"]) is not None:
+            return '"' + _variables(re.sub('`?""?', r'\\"', text.replace("\\", "/")).replace("`", "\\")) + '"'
         if (literal := token["here"] or token["single"]) is not None:
             return shlex.quote(literal.replace("''", "'").replace("\\", "/"))
-        if token["double"] is not None:
-            return '"' + _variables(token["double"].replace("\\", "/").replace("`", "\\")) + '"'
         if token["escaped"]:
             return " " if token["escaped"] in "\r\n" else shlex.quote(token["escaped"])
         if token["assigned"]:
@@ -71,9 +81,10 @@ def as_bash(script: str, budget: Budget) -> str:
             return f"{'export ' if ':' in token['assigned'] else ''}{name}={value}"
         if token["method"]:
             return f" $({_METHODS[token['name'][:3].lower()]} "
-        if token["comment"] or token["call"]:
+        if token.lastgroup in ("comment", "call", "key", "cast", "dot", "joined"):
             return ""
-        return _variables(token[0]) if token["variable"] else _SIGNS.get(token[0], token[0])
+        # PowerShell never splits a variable's value into words.
+        return f'"{_variables(token[0])}"' if token["variable"] else _SIGNS.get(token[0], token[0])
 
     return _TOKEN.sub(with_echo, script)
 
@@ -125,7 +136,9 @@ def as_posix(words: Sequence[str], stdin: str | None) -> Sequence[str]:
         case "eval":
             return ["eval", *(paths or [stdin or ""])]
         case "env":
-            return ["env", *" ".join(paths).split()]
+            return ["env", *(words[1:] if words[0].lower() == "return" else " ".join(paths).split())]
+        case "alias":
+            return ["alias", "=".join(paths)]
         case "tee":
             return [*program, *paths[:1]]
         case "curl":
