@@ -48,7 +48,8 @@ _VALUED = re.compile(
 def _variables(text: str) -> str:
     def respelled(match: re.Match[str]) -> str:
         name = (match[1] or match[2] or match[3]).upper()
-        return _PLACES.get(name, f"${{{name}}}")
+        is_own = name in ("TEMP", "TMP") and match[0][0] == "$" and ":" not in match[0]
+        return f"${{{name}}}" if is_own else _PLACES.get(name, f"${{{name}}}")
 
     return _VARIABLE.sub(respelled, text)
 

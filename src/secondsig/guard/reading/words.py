@@ -133,7 +133,8 @@ class Words(ABC):
             elif first in ("$", "`"):
                 piece = [re.sub(r"[ \t\n]+", SPLIT, value) if split else value for value in self._expansion()]
             elif split and (braces := self.take(_BRACES)):
-                piece = braces[1].split(",")
+                home = self.scope.lookup("HOME")[0] if braces.start() == start else "~"
+                piece = [home + each[1:] if each.partition("/")[0] == "~" else each for each in braces[1].split(",")]
             elif self.skip("{"):
                 piece = ["{"]
             elif self.skip("<(") or self.skip(">("):

@@ -60,7 +60,7 @@ def unwrap(call: Invocation, written: Written) -> Iterator[Inner]:
             yield from _file(text, call.words)
     if program in names("wrappers", "embeds"):
         lines = (line for word in arguments for line in pattern("wrappers", "embedded").findall(word))
-        yield from (Inner(script=line, remote=program == "aws") for line in lines)
+        yield from (Inner(script=line, remote=program in ("aws", "az")) for line in lines)
     for name, value in call.assignments.items():
         if pattern("wrappers", "command_variable").search(name) and " " in value:
             yield Inner(script=value, assignments=(f"{name}=",))
