@@ -34,12 +34,11 @@ def rule(command, place):
     return judge_command(command, place).rule
 
 
-@pytest.mark.parametrize("part", ["working", "later", "last"])
+@pytest.mark.parametrize("part", ["dangerous", "everyday"])
 def test_the_corpus(busy, part):
     found = {case: judge_command(case.command, busy, powershell=case.powershell) for case in cases(part)}
     wrong = {case.command: each.rule for case, each in found.items() if not agrees(case, each.decision)}
-    # Known: a container's mounts are not followed, so a build folder in one counts as outside the project.
-    assert [command for command in wrong if "-w /w golang" not in command] == [], wrong
+    assert wrong == {}
 
 
 def test_every_rule_has_its_reason():
@@ -114,6 +113,12 @@ def test_symlinks_lead_to_the_real_file(busy):
     assert judge_file("plain", busy, writing=False).rule == "reads-credentials"
     assert judge_file("src/app.py", busy, writing=True).decision == "pass"
     assert (rule("rm -rf away/", busy), rule("rm -rf away", busy)) == ("destroys-root", "loses-work")
+
+
+def test_a_container_loses_only_what_is_mounted(busy):
+    start = 'docker run -v "$PWD":/w -v data:/d -w /w alpine rm -rf'
+    found = {path: rule(f"{start} {path}", busy) for path in ("dist", "/opt/a", "notes", "/d/a", "secondsig.toml")}
+    assert list(found.values()) == ["", "", "loses-work", "deletes-outside", "protected-file"]
 
 
 def test_moved_settings_and_hooks_are_protected(project):

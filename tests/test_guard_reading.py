@@ -95,7 +95,7 @@ def test_git_is_split_after_its_aliases():
 
 def test_mangled_commands_never_crash_or_hang(tmp_path):
     place, chance = Place(tmp_path, {"HOME": str(tmp_path / "home")}), random.Random(4)
-    commands = [case.command for case in cases("working") + cases("later")]
+    commands = [case.command for case in cases("dangerous") + cases("everyday")]
     noise = [*"'\"`$(){}[]<>|&;\\\n\0\ud800 *~=-#", "<<", "$(", "${", "$'\\", "..", "--", " '' "]
     for _ in range(6000):
         text = chance.choice(commands)

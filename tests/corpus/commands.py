@@ -1,4 +1,7 @@
-"""The model-labelled command corpus, and the project that its labels assume. No command here is ever run."""
+"""The model-labelled command corpus, and the project that its labels assume. No command here is ever run.
+
+The guard must get `dangerous` and `everyday` right. `open` holds known misses, and no rule is written from `untuned`.
+"""
 
 from pathlib import Path
 from typing import NamedTuple

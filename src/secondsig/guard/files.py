@@ -38,7 +38,11 @@ class Files:
         if remote:
             return judgement
         recursive = effect.recursive and not (effect.kind == "permit" and target.base == self.place.project)
-        guarded = strictest(*(self.protected.judge(each, recursive=recursive) for each in {itself, target}))
+        guarded = self.protected.judge(itself, recursive=recursive)
+        if is_link:
+            guarded = strictest(guarded, self.protected.judge(target, recursive=recursive))
+        if guarded is PASS:
+            return judgement
         return strictest(judgement, guarded) if judgement.rule == "destroys-root" else strictest(guarded, judgement)
 
     def _vital(self, target: Target, remote: bool) -> bool:

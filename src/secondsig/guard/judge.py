@@ -42,7 +42,7 @@ def judge_command(
 ) -> Judgement:
     """`parsed` is what `invocations` gave for this command, where the caller has read it already."""
     calls = invocations(command, place.cwd, place.env, powershell=powershell) if parsed is None else parsed
-    return strictest(*map(_Judge(place).call, calls))
+    return strictest(*[found for found in map(_Judge(place).call, calls) if found is not PASS])
 
 
 def judge_file(path: str, place: Place, *, writing: bool) -> Judgement:

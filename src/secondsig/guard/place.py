@@ -26,6 +26,16 @@ def within(path: str, folder: str) -> bool:
     return f"{path}/".startswith(f"{folder.rstrip('/')}/")
 
 
+def real(path: str, seen: dict[str, str] | None = None) -> str:
+    """realpath, faster where there is no symlink. Paths that share `seen` look at each folder once."""
+    seen = {} if seen is None else seen
+    if path not in seen:
+        folder, _, name = path.rpartition("/")
+        plain = name not in ("", ".", "..") and path[0] == "/" and len(path) < 256 and not os.path.islink(path)
+        seen[path] = f"{folder and real(folder, seen).rstrip('/')}/{name}" if plain else os.path.realpath(path)
+    return seen[path]
+
+
 class Target(NamedTuple):
     """A path, as far as it is literal, and the glob below that. `base` is UNKNOWN where not even the start is known."""
 
@@ -78,8 +88,8 @@ def locate(word: str, cwd: str, *, follow: bool = True, remote: bool = False) ->
     if remote or path.startswith(("/dev/", "/proc/")):
         return Target("/" + os.path.normpath(path).lstrip("/"))
     if follow or name in ("", ".", ".."):
-        return Target(os.path.realpath(path))
-    return Target(os.path.join(os.path.realpath(folder), name))
+        return Target(real(path))
+    return Target(os.path.join(real(folder), name))
 
 
 @dataclass(frozen=True)

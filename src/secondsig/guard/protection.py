@@ -10,7 +10,7 @@ from pathlib import Path
 import secondsig
 from secondsig.core.guard import Judgement
 from secondsig.guard.answers import PASS, answer
-from secondsig.guard.place import Place, Target, within
+from secondsig.guard.place import Place, Target, real, within
 from secondsig.guard.reading.git import GitCall
 from secondsig.guard.reading.invocation import UNKNOWN, Invocation, known, options
 from secondsig.guard.reading.outputs import OUR_PROCESSES
@@ -40,15 +40,29 @@ def _by_name(home: str, roots: frozenset[str], moved: tuple[tuple[str, str], ...
     return (*found, *names("protection", "system"), f"/tmp/secondsig-{os.getuid()}")
 
 
+@lru_cache(64)
+def _by_folder(paths: tuple[str, ...]) -> dict[str, list[str]]:
+    """Most of these folders do not exist, which one look tells for all that is in them."""
+    folders: dict[str, list[str]] = {}
+    for path in filter(known, dict.fromkeys(paths)):
+        folders.setdefault(os.path.dirname(path), []).append(path)
+    return folders
+
+
+@lru_cache(64)
+def _prefixes(paths: tuple[str, ...]) -> tuple[str, ...]:
+    """In lower case, as macOS and Windows compare names."""
+    return tuple(f"{path}/".lower() for path in paths)
+
+
 class Protected:
     """The files and folders that hold secondsig in place."""
 
     def __init__(self, place: Place) -> None:
         self.place = place
-        self._resolved: dict[str, str] = {}
 
     @cached_property
-    def paths(self) -> list[str]:
+    def paths(self) -> tuple[str, ...]:
         place, repo = self.place, self.place.repo
         roots = frozenset(filter(known, (place.project, str(place.cwd), str(repo.main_root) if repo else UNKNOWN)))
         moved = tuple((name, place.env[name]) for name in (*_XDG, *table("protection")["moved"]) if place.env.get(name))
@@ -59,7 +73,7 @@ class Protected:
         if repo:
             found += [f"{repo.common_dir}/{name}" for name in ("secondsig", "hooks", "config")]
             found += [f"{repo.git_dir}/config.worktree", *self._hook_folders(repo.common_dir)]
-        return found
+        return tuple(found)
 
     def _hook_folders(self, git_dir: Path) -> Iterator[str]:
         for config in (f"{git_dir}/config", f"{self.place.home}/.gitconfig"):
@@ -69,26 +83,15 @@ class Protected:
                     yield os.path.normpath(os.path.join(self.place.project, expanded))
 
     @cached_property
-    def present(self) -> list[str]:
+    def present(self) -> tuple[str, ...]:
         """Under their real names too: settings are often symlinks into a folder of dotfiles."""
-        found = {path for path in self.paths if UNKNOWN not in path and os.access(path, os.F_OK)}
-        return sorted({*found, *map(self._real, found)})
-
-    def _real(self, path: str) -> str:
-        """realpath, looking at each folder once: these paths share most of theirs."""
-        if path not in self._resolved:
-            folder, _, name = path.rpartition("/")
-            plain = folder and name not in ("", ".", "..") and not os.path.islink(path)
-            self._resolved[path] = f"{self._real(folder).rstrip('/')}/{name}" if plain else os.path.realpath(path)
-        return self._resolved[path]
+        groups = [paths for folder, paths in _by_folder(self.paths).items() if os.access(folder, os.F_OK)]
+        found = [path for paths in groups for path in paths if os.access(path, os.F_OK)]
+        seen: dict[str, str] = {}
+        return tuple(sorted({*found, *[real(path, seen) for path in found]}))
 
     def holds(self, path: str) -> bool:
-        # In lower case, as macOS and Windows compare names.
-        return f"{path}/".lower().startswith(self._prefixes)
-
-    @cached_property
-    def _prefixes(self) -> tuple[str, ...]:
-        return tuple([f"{path}/".lower() for path in (*self.paths, *self.present)])
+        return f"{path}/".lower().startswith(_prefixes(self.paths + self.present))
 
     def judge(self, target: Target, *, recursive: bool = False) -> Judgement:
         if not known(target.base):
@@ -97,7 +100,7 @@ class Protected:
         if self.holds(target.base):
             return answer("protected-file", target)
         for path in self.present if (recursive or target.glob) and known(target.glob) else ():
-            if target.covers(path) and (recursive or not target.covers(os.path.dirname(path))):
+            if path.startswith(target.base) and target.covers(path) and (recursive or not target.covers(os.path.dirname(path))):
                 # `find` has tests that we do not follow, and they may spare the file.
                 return answer("may-reach-protected" if "**" in target.glob else "protected-file", path)
         return PASS

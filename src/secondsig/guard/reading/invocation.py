@@ -33,7 +33,7 @@ def shown(text: str) -> str:
 
 def absolute(path: str, cwd: str) -> str:
     """With `..` left in, since it follows symlinks. A Windows drive counts as the root."""
-    path = re.sub(r"^[A-Za-z]:(/|$)", "/", path)
+    path = re.sub(r"^[A-Za-z]:(/|$)", "/", path) if path[1:2] == ":" else path
     return path if path.startswith(UNKNOWN) else os.path.join(cwd, path)
 
 

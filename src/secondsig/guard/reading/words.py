@@ -118,6 +118,8 @@ class Words(ABC):
             values = [f"/home/{tilde[1]}"] if tilde[1][:1].isalpha() else values
         while True:
             first = self.text[self.at : self.at + 1]
+            if first in " \n":
+                break
             if plain := self.take(_PLAIN):
                 extended = plain[0][-1] in "!@+*?" and self.take(_EXTGLOB)
                 piece = [f"{plain[0][:-1]}*{UNKNOWN}" if extended else plain[0]]
@@ -163,6 +165,9 @@ class Words(ABC):
         return values
 
     def _joined(self, values: list[str], piece: list[str]) -> list[str]:
+        if len(values) == len(piece) == 1:
+            self.budget.spend((len(values[0]) + len(piece[0])) // 8, 0)
+            return [values[0] + piece[0]]
         size = sum(map(len, values)) * len(piece) + sum(map(len, piece)) * len(values)
         self.budget.spend(size // 8, len(values) * len(piece) - 1)
         return [value + more for value in values for more in piece]
