@@ -102,7 +102,9 @@ class Files:
                 return answer("git-internals", target)
             if exists and credentials.holds_credentials(base, place):
                 return answer("replaces-credentials", target, discards=True)
-            return PASS if not exists else self._loss(target, False) if effect.kind == "empty" else DISCARDS
+            if effect.kind == "empty" and (exists or target.glob):
+                return self._loss(target, False)
+            return DISCARDS if exists else PASS
         if place.is_scratch(target):
             return PASS
         at_home = within(base, place.home)

@@ -13,6 +13,7 @@ from secondsig.guard.reading.invocation import Invocation
 from secondsig.guard.reading.tables import by_program, names, pattern, table
 
 _SQL_DATA = re.compile(r"'(?:[^']|'')*+'|--[ \t][^\n]*|/\*.*?(?:\*/|\Z)", re.S)
+_VERSION = re.compile(r"[._-]v?\d[\d.]*$")
 
 
 @cache
@@ -33,7 +34,8 @@ def is_known(program: str) -> bool:
 
 
 def judge_words(call: Invocation) -> Judgement:
-    index, program = by_program("commands", "rule"), call.program
+    index = by_program("commands", "rule")
+    program = call.program if call.program in index else _VERSION.sub("", call.program[:100])
     family = re.sub(r"(?<=^mkfs)\..*|(?<=\w-).*", "*", program)
     entries = index.get(program) or ([] if is_known(program) else index.get(family) or index["*"])
     if not entries:

@@ -57,7 +57,9 @@ def _calls(tokens: list[str], code: str, *, backticks_run: bool, budget: Budget)
     # A comprehension names its variable after using it.
     for position in [n for n, token in enumerate(tokens) if token == "in" and n][:100]:
         variables[tokens[position - 1]] = _value(_arguments(tokens, position + 1)[0], {})
-    for position, (token, following) in enumerate(pairwise([*tokens, "\n"])):
+    renamed = {tokens[n + 1]: tokens[n - 1] for n in range(1, len(tokens) - 1) if tokens[n] == "as"}
+    for position, (written, following) in enumerate(pairwise([*tokens, "\n"])):
+        token = renamed[written] if renamed.get(written) in calls else written
         if token in ("=", "in", "of") and position:
             budget.spend()
             variables[tokens[position - 1]] = _value(_arguments(tokens, position + 1)[0], variables)
@@ -65,7 +67,7 @@ def _calls(tokens: list[str], code: str, *, backticks_run: bool, budget: Budget)
             yield Inner(script=token.strip("`"))
         elif has_client and following == "(" and pattern("wrappers", "client_verbs").fullmatch(token):
             yield Inner(["client", "delete"])
-        elif token in calls and following[0] in "(\"'$":
+        elif token in calls and (following[0] in "(\"'$" or following == "glob"):
             budget.spend(steps=2)
             owner = _receiver(tokens, position)
             possible = (each for each in calls[token] if mentions(each.get("needs", "")))

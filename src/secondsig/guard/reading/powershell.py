@@ -15,7 +15,7 @@ _TOKEN = re.compile(
     |'(?P<single>(?:[^']|'')*+)'
     |"(?P<double>(?:[^"`]|`.|"")*+)"
     |`(?P<escaped>.)
-    |(?P<assigned>\$(?:env:)?\w++)[ \t]*=[ \t]*(?P<command>[a-z][^\n;]*+)?
+    |(?P<assigned>\$(?:env:)?\w++)[ \t]*=[ \t]*(?:(?P<command>[a-z(][^\n;]*+)|@\((?P<values>[^()\n]*+)\))?
     |(?P<variable>\$\{?env:\w+\}?|\$\w+(?:\.FullName)?|%\w+%)
     |foreach[ \t]*\([ \t]*\$(?P<item>\w+)[ \t]+in[ \t]+(?P<items>[^()|\n]*+)\)
     |(?P<key>(?<=[{;])[ \t]*\w++[ \t]*=)
@@ -79,6 +79,7 @@ def as_bash(script: str, budget: Budget, *, inline: bool = False) -> str:
         if token["assigned"]:
             name = re.split("[$:]", token["assigned"])[-1].upper()
             value = f"$({as_bash(token['command'], budget)})" if token["command"] else ""
+            value = f"({as_bash(token['values'], budget, inline=True)})" if token["values"] else value
             return f"{'export ' if ':' in token['assigned'] else ''}{name}={value}"
         if token["method"]:
             return f" $({_METHODS[token['name'][:3].lower()]} "

@@ -132,8 +132,9 @@ def _apply_builtin(call: Invocation, scope: Scope) -> None:
             scope.exported |= {**call.assignments, **named}
     elif program in ("read", "mapfile", "readarray"):
         targets = options(call.arguments, ("-d", "-p", "-t", "-n", "-u") if program == "read" else ()).operands
-        lines = call.stdin.splitlines()[:100] if call.stdin and len(targets) == 1 else [UNKNOWN]
-        scope.variables |= dict.fromkeys(targets, lines)
+        items = str.split if scope.powershell else str.splitlines
+        lines = items(call.stdin)[:100] if call.stdin and len(targets) == 1 else []
+        scope.variables |= dict.fromkeys(targets, lines or [UNKNOWN])
     elif program == "shift" and "@" in scope.variables:
         _set_parameters(scope, scope.variables["@"][2 if call.arguments == ("2",) else 1 :])
     elif program == "set" and call.arguments[:1] == ("--",):

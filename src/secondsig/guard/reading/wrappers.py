@@ -139,6 +139,9 @@ def _listed(call: Invocation, entry: dict[str, Any]) -> Iterator[Inner]:
     if entry.get("dashes") and "--" in words:
         given = given._replace(operands=words[words.index("--") + 1 :])
     elif skip := entry.get("skip"):
+        image = re.sub(r".*/|(-cli)?(:[^/]*)?$", "", "".join(given.operands[:1])[:200])
+        if entry.get("image") and "run" in call.words[:3] and image in by_program("commands", "rule"):
+            yield Inner([image, *given.operands[1:]], remote=True)
         later = options(given.operands[skip:], valued, stop=True)
         given = later._replace(given=given.given + later.given)
     if given.has(*entry.get("unless", "").split()):
