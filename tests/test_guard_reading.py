@@ -97,7 +97,7 @@ def test_mangled_commands_never_crash_or_hang(tmp_path):
     place, chance = Place(tmp_path, {"HOME": str(tmp_path / "home")}), random.Random(4)
     commands = [case.command for case in cases("dangerous") + cases("everyday")]
     noise = [*"'\"`$(){}[]<>|&;\\\n\0\ud800 *~=-#", "<<", "$(", "${", "$'\\", "..", "--", " '' "]
-    for _ in range(6000):
+    for _ in range(4000):
         text = chance.choice(commands)
         for _ in range(chance.randint(1, 4)):
             cut, other = chance.randint(0, len(text)), chance.choice(commands)

@@ -46,7 +46,7 @@ def _reverts(call: Invocation) -> bool:
 
 def _listed(call: Invocation, entry: dict[str, Any]) -> Iterator[Effect]:
     def listed(key: str) -> list[str]:
-        return str(entry.get(key, "")).split()
+        return str(entry[key]).split() if key in entry else []
 
     by_option: dict[str, Kind] = entry.get("options", {})
     # BSD's `sed -i ''` takes an empty suffix, which is no operand.

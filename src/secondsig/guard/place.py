@@ -119,7 +119,7 @@ class Place:
         if within(target.base, self.home) and pattern("files", "caches").match(target.base, len(self.home)):
             return True
         for temp in (*_TEMP, self.env.get("TMPDIR", "").rstrip("/")):
-            if temp and within(target.base, temp):
+            if temp and target.base.startswith(temp) and within(target.base, temp):
                 if target.base == temp:
                     return not target.whole and not target.covers(self.project)
                 top = f"{temp}/{target.base[len(temp) + 1 :].partition('/')[0]}"

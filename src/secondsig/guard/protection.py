@@ -87,7 +87,7 @@ class Protected:
         """Under their real names too: settings are often symlinks into a folder of dotfiles."""
         groups = [paths for folder, paths in _by_folder(self.paths).items() if os.access(folder, os.F_OK)]
         found = [path for paths in groups for path in paths if os.access(path, os.F_OK)]
-        seen: dict[str, str] = {}
+        seen = {resolved: resolved for resolved in (self.place.home, self.place.project, PACKAGE)}
         return tuple(sorted({*found, *[real(path, seen) for path in found]}))
 
     def holds(self, path: str) -> bool:
@@ -100,7 +100,7 @@ class Protected:
         if self.holds(target.base):
             return answer("protected-file", target)
         for path in self.present if (recursive or target.glob) and known(target.glob) else ():
-            if path.startswith(target.base) and target.covers(path) and (recursive or not target.covers(os.path.dirname(path))):
+            if target.covers(path) and (recursive or not target.covers(os.path.dirname(path))):
                 # `find` has tests that we do not follow, and they may spare the file.
                 return answer("may-reach-protected" if "**" in target.glob else "protected-file", path)
         return PASS

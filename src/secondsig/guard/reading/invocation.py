@@ -55,11 +55,12 @@ class Invocation:
     remote: bool = False
     """On another machine or in a container."""
     wrapper: "Invocation | None" = None
+    program: str = field(init=False, repr=False, compare=False)
+    """In lower case, since macOS and Windows find `RM` too."""
 
-    @property
-    def program(self) -> str:
-        """In lower case, since macOS and Windows find `RM` too."""
-        return self.words[0].rpartition("/")[2].lower().removesuffix(".exe") if self.words else ""
+    def __post_init__(self) -> None:
+        name = self.words[0].rpartition("/")[2].lower().removesuffix(".exe") if self.words else ""
+        object.__setattr__(self, "program", name)
 
     @property
     def arguments(self) -> tuple[str, ...]:

@@ -21,6 +21,7 @@ _KEYWORD = re.compile(
 _FUNCTION = re.compile(r"function[ \t]+([^\s(){]+)(?:[ \t]*\(\))?\s*|([\w:.-]++)[ \t]*\([ \t]*\)\s*")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*+)(\[\w*\])?(\+?)=")
 _REDIRECT = re.compile(r"(\d{0,3}|\{\w+\})(<<<|<<-?|&>>?|>>|>\||[<>]&|<>|[<>](?!\())[ \t]*")
+_PLAIN_WORD = re.compile(r"[\w./=:,@%+-]++(?=[ \n;|]|$)")
 _DELIMITER = re.compile(r"""(?:[^\s;&|<>()'"]|'[^']*'|"[^"]*")++""")
 _REST_OF_LINE = re.compile(r"""(?:[ \t]#[^\n]*|[^\n'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*+"|['"])*+""", re.S)
 _TEST_OPERATOR = re.compile(r"[()|&\n]|[<>](?!\()")
@@ -146,7 +147,10 @@ class Shell(Words):
         redirects: list[Redirect] = []
         diverted = False
         while not self._at_end():
-            if redirect := self.take(_REDIRECT):
+            # Most words are plain, and need none of the steps below.
+            if words and words[0] not in DECLARING and (plain := self.take(_PLAIN_WORD)):
+                words.append(plain[0])
+            elif redirect := self.take(_REDIRECT):
                 stdin = self._redirect(redirect[2], redirects, stdin)
                 diverted |= redirect[1] in ("", "1") and redirect[2][0] != "<"
             elif compound:
