@@ -29,14 +29,20 @@ class Files:
         removes = effect.kind in ("delete", "move")
         is_link = not removes and not remote and known(itself.base) and os.path.islink(itself.base)
         target = locate(effect.path, cwd) if is_link else itself
-        if effect.kind == "read":
+        if effect.kind == "pack" and target.whole and within(self.place.home, target.base):
+            return answer("reads-credentials", target)
+        if effect.kind in ("read", "pack"):
             found = (credentials.named_by(each, self.place) for each in {itself, target})
             return next((answer("reads-credentials", path) for path in found if path), PASS)
         judgement = self._removal(effect, target, remote) if removes else self._write(effect, target, remote)
         if remote:
             return judgement
         recursive = effect.recursive and not (effect.kind == "permit" and target.base == self.place.project)
-        guarded = strictest(*(self.protected.judge(each, recursive=recursive) for each in {itself, target}))
+        guarded = self.protected.judge(itself, recursive=recursive)
+        if is_link:
+            guarded = strictest(guarded, self.protected.judge(target, recursive=recursive))
+        if guarded is PASS:
+            return judgement
         return strictest(judgement, guarded) if judgement.rule == "destroys-root" else strictest(guarded, judgement)
 
     def _vital(self, target: Target, remote: bool) -> bool:
@@ -68,7 +74,7 @@ class Files:
             return DISCARDS if effect.kind == "move" else self._loss(target, effect.recursive)
         if place.is_scratch(target) or (remote and disposable(target.path)):
             return PASS
-        if effect.kind == "move":
+        if effect.kind == "move" and (os.path.dirname(target.base) != place.home or os.path.isfile(target.base)):
             return self._write(Effect("overwrite", effect.path), target, remote, moved=True)
         return answer("deletes-outside", target)
 
@@ -96,7 +102,9 @@ class Files:
                 return answer("git-internals", target)
             if exists and credentials.holds_credentials(base, place):
                 return answer("replaces-credentials", target, discards=True)
-            return PASS if not exists else self._loss(target, False) if effect.kind == "empty" else DISCARDS
+            if effect.kind == "empty" and (exists or target.glob):
+                return self._loss(target, False)
+            return DISCARDS if exists else PASS
         if place.is_scratch(target):
             return PASS
         at_home = within(base, place.home)

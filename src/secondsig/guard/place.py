@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from secondsig.core.settings import GuardSettings
 from secondsig.guard.reading.invocation import MARKS, UNKNOWN, absolute, known, shown
+from secondsig.guard.reading.tables import pattern
 from secondsig.repo.git import Repo
 from secondsig.system import environment
 from secondsig.system.environment import Env
@@ -23,6 +24,16 @@ LONGEST_PATH = 4096
 
 def within(path: str, folder: str) -> bool:
     return f"{path}/".startswith(f"{folder.rstrip('/')}/")
+
+
+def real(path: str, seen: dict[str, str] | None = None) -> str:
+    """realpath, faster where there is no symlink. Paths that share `seen` look at each folder once."""
+    seen = {} if seen is None else seen
+    if path not in seen:
+        folder, _, name = path.rpartition("/")
+        plain = name not in ("", ".", "..") and path[0] == "/" and len(path) < 256 and not os.path.islink(path)
+        seen[path] = f"{folder and real(folder, seen).rstrip('/')}/{name}" if plain else os.path.realpath(path)
+    return seen[path]
 
 
 class Target(NamedTuple):
@@ -77,8 +88,8 @@ def locate(word: str, cwd: str, *, follow: bool = True, remote: bool = False) ->
     if remote or path.startswith(("/dev/", "/proc/")):
         return Target("/" + os.path.normpath(path).lstrip("/"))
     if follow or name in ("", ".", ".."):
-        return Target(os.path.realpath(path))
-    return Target(os.path.join(os.path.realpath(folder), name))
+        return Target(real(path))
+    return Target(os.path.join(real(folder), name))
 
 
 @dataclass(frozen=True)
@@ -105,10 +116,10 @@ class Place:
 
     def is_scratch(self, target: Target) -> bool:
         """Inside a temp or cache folder, but not all of one, nor beside a project or home that is kept there."""
-        if within(target.base, f"{self.home}/.cache"):
+        if within(target.base, self.home) and pattern("files", "caches").match(target.base, len(self.home)):
             return True
         for temp in (*_TEMP, self.env.get("TMPDIR", "").rstrip("/")):
-            if temp and within(target.base, temp):
+            if temp and target.base.startswith(temp) and within(target.base, temp):
                 if target.base == temp:
                     return not target.whole and not target.covers(self.project)
                 top = f"{temp}/{target.base[len(temp) + 1 :].partition('/')[0]}"

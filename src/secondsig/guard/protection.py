@@ -10,7 +10,7 @@ from pathlib import Path
 import secondsig
 from secondsig.core.guard import Judgement
 from secondsig.guard.answers import PASS, answer
-from secondsig.guard.place import Place, Target, within
+from secondsig.guard.place import Place, Target, real, within
 from secondsig.guard.reading.git import GitCall
 from secondsig.guard.reading.invocation import UNKNOWN, Invocation, known, options
 from secondsig.guard.reading.outputs import OUR_PROCESSES
@@ -40,6 +40,21 @@ def _by_name(home: str, roots: frozenset[str], moved: tuple[tuple[str, str], ...
     return (*found, *names("protection", "system"), f"/tmp/secondsig-{os.getuid()}")
 
 
+@lru_cache(64)
+def _by_folder(paths: tuple[str, ...]) -> dict[str, list[str]]:
+    """Most of these folders do not exist, which one look tells for all that is in them."""
+    folders: dict[str, list[str]] = {}
+    for path in filter(known, dict.fromkeys(paths)):
+        folders.setdefault(os.path.dirname(path), []).append(path)
+    return folders
+
+
+@lru_cache(64)
+def _prefixes(paths: tuple[str, ...]) -> tuple[str, ...]:
+    """In lower case, as macOS and Windows compare names."""
+    return tuple(f"{path}/".lower() for path in paths)
+
+
 class Protected:
     """The files and folders that hold secondsig in place."""
 
@@ -47,7 +62,7 @@ class Protected:
         self.place = place
 
     @cached_property
-    def paths(self) -> list[str]:
+    def paths(self) -> tuple[str, ...]:
         place, repo = self.place, self.place.repo
         roots = frozenset(filter(known, (place.project, str(place.cwd), str(repo.main_root) if repo else UNKNOWN)))
         moved = tuple((name, place.env[name]) for name in (*_XDG, *table("protection")["moved"]) if place.env.get(name))
@@ -58,28 +73,25 @@ class Protected:
         if repo:
             found += [f"{repo.common_dir}/{name}" for name in ("secondsig", "hooks", "config")]
             found += [f"{repo.git_dir}/config.worktree", *self._hook_folders(repo.common_dir)]
-        return found
+        return tuple(found)
 
     def _hook_folders(self, git_dir: Path) -> Iterator[str]:
         for config in (f"{git_dir}/config", f"{self.place.home}/.gitconfig"):
-            with suppress(OSError), open(config, errors="replace") as file:
-                for folder in _HOOKS_PATH.findall(file.read()):
+            with suppress(OSError), open(config, "rb", buffering=0) as file:
+                for folder in _HOOKS_PATH.findall(os.fsdecode(file.read())):
                     expanded = re.sub("^~", lambda _: self.place.home, folder.strip())
                     yield os.path.normpath(os.path.join(self.place.project, expanded))
 
     @cached_property
-    def present(self) -> list[str]:
+    def present(self) -> tuple[str, ...]:
         """Under their real names too: settings are often symlinks into a folder of dotfiles."""
-        found = {path for path in self.paths if known(path) and os.access(path, os.F_OK)}
-        return sorted({*found, *map(os.path.realpath, found)})
+        groups = [paths for folder, paths in _by_folder(self.paths).items() if os.access(folder, os.F_OK)]
+        found = [path for paths in groups for path in paths if os.access(path, os.F_OK)]
+        seen = {resolved: resolved for resolved in (self.place.home, self.place.project, PACKAGE)}
+        return tuple(sorted({*found, *[real(path, seen) for path in found]}))
 
     def holds(self, path: str) -> bool:
-        # In lower case, as macOS and Windows compare names.
-        return f"{path}/".lower().startswith(self._prefixes)
-
-    @cached_property
-    def _prefixes(self) -> tuple[str, ...]:
-        return tuple(f"{path}/".lower() for path in (*self.paths, *self.present))
+        return f"{path}/".lower().startswith(_prefixes(self.paths + self.present))
 
     def judge(self, target: Target, *, recursive: bool = False) -> Judgement:
         if not known(target.base):

@@ -13,6 +13,7 @@ from secondsig.guard.reading.invocation import Invocation
 from secondsig.guard.reading.tables import by_program, names, pattern, table
 
 _SQL_DATA = re.compile(r"'(?:[^']|'')*+'|--[ \t][^\n]*|/\*.*?(?:\*/|\Z)", re.S)
+_VERSION = re.compile(r"[._-]v?\d[\d.]*$")
 
 
 @cache
@@ -33,15 +34,18 @@ def is_known(program: str) -> bool:
 
 
 def judge_words(call: Invocation) -> Judgement:
-    index, program = by_program("commands", "rule"), call.program
+    index = by_program("commands", "rule")
+    program = call.program if call.program in index else _VERSION.sub("", call.program[:100])
     family = re.sub(r"(?<=^mkfs)\..*|(?<=\w-).*", "*", program)
-    entries = index.get(program) or index.get(family) or ([] if is_known(program) else index["*"])
+    entries = index.get(program) or ([] if is_known(program) else index.get(family) or index["*"])
     if not entries:
         return PASS
     is_naming = pattern("commands", "naming").fullmatch
     words = [word[:200] for before, word in pairwise(call.words) if word[:1] == "-" or not is_naming(before[:40])]
+    words += [f"{before}={word}" for before, word in pairwise(words) if before[:2] == "--" and word[:1] != "-"]
     if any(map(pattern("commands", "rehearsal").fullmatch, words)):
         return PASS
+    words += [f"{name}={value[:40]}" for name, value in call.assignments.items() if name.endswith("_ENV")]
     entry = next((entry for entry in entries if _matches(entry, call, words)), None)
     return answer(entry["name"], program) if entry else PASS
 
@@ -55,11 +59,11 @@ def _matches(entry: dict[str, Any], call: Invocation, words: Sequence[str]) -> b
     if not all(map(has, entry.get("has", ()))) or ("unless" in entry and has(entry["unless"])):
         return False
     if "starts" in entry:
-        operands = [word.replace(" ", "_") for word in words if word[:1] != "-"]
+        operands = [word.replace(" ", "_") for word in words if word[:1] != "-" and "_ENV=" not in word]
         if not _compiled(rf"(?:{entry['starts']})(?:\s|$)").match(" ".join(operands[:8])):
             return False
     if "text" in entry:
-        texts = (*call.arguments, call.stdin or "")
+        texts = (*call.arguments, call.stdin or "", *(target for _, target in call.redirects))
         cleaned = (_SQL_DATA.sub("''", text) if entry["text"] == "<sql>" else text for text in texts)
         return any(map(_compiled(entry["text"]).search, cleaned))
     return True

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 UNKNOWN = "\0"
-"""No argument of a real process can hold this. The three below say, in addition, where the text comes from."""
+"""No argument of a real process can hold this. The four below say, in addition, where the text comes from."""
 FETCHED = UNKNOWN + "\1"
 ENVIRONMENT = UNKNOWN + "\2"
 LOCAL = UNKNOWN + "\3"
 """A local file, or the set-up that a tool prints for `eval`."""
-MARKS = re.compile("\0[\1-\3]?")
+SECRET = UNKNOWN + "\5"
+"""A key or token. As the only word of an invocation: the command line prints one."""
+MARKS = re.compile("\0[\1-\3\5]?")
 PIPE = "/dev/fd/" + UNKNOWN
 """Starts the word that `<(...)` leaves. The text that it delivers follows."""
 UNREADABLE, TOO_LARGE = UNKNOWN + "unreadable", UNKNOWN + "too large"
@@ -31,7 +33,7 @@ def shown(text: str) -> str:
 
 def absolute(path: str, cwd: str) -> str:
     """With `..` left in, since it follows symlinks. A Windows drive counts as the root."""
-    path = re.sub(r"^[A-Za-z]:(/|$)", "/", path)
+    path = re.sub(r"^[A-Za-z]:(/|$)", "/", path) if path[1:2] == ":" else path
     return path if path.startswith(UNKNOWN) else os.path.join(cwd, path)
 
 
@@ -53,11 +55,12 @@ class Invocation:
     remote: bool = False
     """On another machine or in a container."""
     wrapper: "Invocation | None" = None
+    program: str = field(init=False, repr=False, compare=False)
+    """In lower case, since macOS and Windows find `RM` too."""
 
-    @property
-    def program(self) -> str:
-        """In lower case, since macOS and Windows find `RM` too."""
-        return self.words[0].rpartition("/")[2].lower().removesuffix(".exe") if self.words else ""
+    def __post_init__(self) -> None:
+        name = self.words[0].rpartition("/")[2].lower().removesuffix(".exe") if self.words else ""
+        object.__setattr__(self, "program", name)
 
     @property
     def arguments(self) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from secondsig.guard.reading import interpreters, powershell, wrappers
 from secondsig.guard.reading.invocation import (
     FETCHED,
+    SECRET,
     TOO_LARGE,
     UNKNOWN,
     UNREADABLE,
@@ -16,6 +17,7 @@ from secondsig.guard.reading.invocation import (
 )
 from secondsig.guard.reading.outputs import content, printed
 from secondsig.guard.reading.shell import DECLARING, Shell
+from secondsig.guard.reading.tables import pattern
 from secondsig.guard.reading.words import Budget, Scope, TooLarge, Unreadable
 from secondsig.system.environment import Env
 
@@ -26,7 +28,8 @@ def invocations(command: str, cwd: str | os.PathLike[str], env: Env, *, powershe
     """In the order in which they would start. A wrapper is listed too, before what it wraps."""
     reader, scope = _Reader(), Scope(os.fspath(cwd), env, powershell=powershell)
     try:
-        reader.script(command, scope, None)
+        if SECRET in reader.script(command, scope, None):
+            reader.found.append(Invocation((SECRET,), scope.cwd))
     except (TooLarge, RecursionError):
         return [*reader.found[:200], Invocation((TOO_LARGE,), scope.cwd, stdin=command)]
     return reader.found
@@ -42,6 +45,7 @@ class _Reader:
         self.budget.spend(len(text))
         try:
             bash = powershell.as_bash(text, self.budget) if scope.powershell else text
+            bash = pattern("programs", "loads_file").sub(r"source \2; \1", bash) if " $(" in bash else bash
             return Shell(bash, scope, self.budget, self.run).commands(stdin)
         except Unreadable:
             self.found.append(Invocation((UNREADABLE,), scope.cwd, stdin=text, wrapper=scope.wrapper))
@@ -128,8 +132,9 @@ def _apply_builtin(call: Invocation, scope: Scope) -> None:
             scope.exported |= {**call.assignments, **named}
     elif program in ("read", "mapfile", "readarray"):
         targets = options(call.arguments, ("-d", "-p", "-t", "-n", "-u") if program == "read" else ()).operands
-        lines = call.stdin.splitlines()[:100] if call.stdin and len(targets) == 1 else [UNKNOWN]
-        scope.variables |= dict.fromkeys(targets, lines)
+        items = str.split if scope.powershell else str.splitlines
+        lines = items(call.stdin)[:100] if call.stdin and len(targets) == 1 else []
+        scope.variables |= dict.fromkeys(targets, lines or [UNKNOWN])
     elif program == "shift" and "@" in scope.variables:
         _set_parameters(scope, scope.variables["@"][2 if call.arguments == ("2",) else 1 :])
     elif program == "set" and call.arguments[:1] == ("--",):

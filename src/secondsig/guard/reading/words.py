@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from secondsig.guard.reading.invocation import PIPE, UNKNOWN, Invocation, known
+from secondsig.guard.reading.invocation import PIPE, SECRET, UNKNOWN, Invocation, known
+from secondsig.guard.reading.tables import pattern
 from secondsig.system.environment import Env, without_keys
 
 STEPS = 30_000
@@ -64,8 +65,12 @@ class Scope:
         """What our environment lacks, the agent's shell may have. Keys stay unknown, so no reason can quote one."""
         if name in self.variables:
             return self.variables[name]
+        if pattern("programs", "secret_variable").search(name):
+            return [SECRET]
         given = without_keys({name: self.env[name]}) if name in self.env else {}
-        return [{**given, "PWD": self.cwd, "IFS": " "}.get(name, "/tmp" if name == "TMPDIR" else UNKNOWN)]
+        # Only the variable itself counts as temporary: `$tmp/*` is the root's content if it is not set.
+        unknown = f"{UNKNOWN}/.tmp" if pattern("programs", "temporary_variable").search(name) else UNKNOWN
+        return [{"TMPDIR": "/tmp", "RUNNER_TEMP": "/tmp", **given, "PWD": self.cwd, "IFS": " "}.get(name, unknown)]
 
 
 def unescaped(text: str) -> str:
@@ -113,6 +118,8 @@ class Words(ABC):
             values = [f"/home/{tilde[1]}"] if tilde[1][:1].isalpha() else values
         while True:
             first = self.text[self.at : self.at + 1]
+            if first in " \n":
+                break
             if plain := self.take(_PLAIN):
                 extended = plain[0][-1] in "!@+*?" and self.take(_EXTGLOB)
                 piece = [f"{plain[0][:-1]}*{UNKNOWN}" if extended else plain[0]]
@@ -128,7 +135,8 @@ class Words(ABC):
             elif first in ("$", "`"):
                 piece = [re.sub(r"[ \t\n]+", SPLIT, value) if split else value for value in self._expansion()]
             elif split and (braces := self.take(_BRACES)):
-                piece = braces[1].split(",")
+                home = self.scope.lookup("HOME")[0] if braces.start() == start else "~"
+                piece = [home + each[1:] if each.partition("/")[0] == "~" else each for each in braces[1].split(",")]
             elif self.skip("{"):
                 piece = ["{"]
             elif self.skip("<(") or self.skip(">("):
@@ -157,6 +165,9 @@ class Words(ABC):
         return values
 
     def _joined(self, values: list[str], piece: list[str]) -> list[str]:
+        if len(values) == len(piece) == 1:
+            self.budget.spend((len(values[0]) + len(piece[0])) // 8, 0)
+            return [values[0] + piece[0]]
         size = sum(map(len, values)) * len(piece) + sum(map(len, piece)) * len(values)
         self.budget.spend(size // 8, len(values) * len(piece) - 1)
         return [value + more for value in values for more in piece]

@@ -9,7 +9,7 @@ from secondsig.guard.reading import powershell
 from secondsig.guard.reading.git import git_call
 from secondsig.guard.reading.invocation import FETCHED, LOCAL, UNKNOWN, Invocation, absolute, options
 from secondsig.guard.reading.outputs import Written, content, found_by
-from secondsig.guard.reading.tables import by_program, names
+from secondsig.guard.reading.tables import by_program, names, pattern
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _XARGS_VALUED = ("-I", "-J", "-n", "-P", "-L", "-d", "-E", "-s", "-a", "-j", "--max-args", "--max-procs", "--jobs")
@@ -58,6 +58,12 @@ def unwrap(call: Invocation, written: Written) -> Iterator[Inner]:
             yield Inner([UNKNOWN])
         elif not re.match(r"#!(?!.*sh\b)", text):
             yield from _file(text, call.words)
+    if program in names("wrappers", "embeds"):
+        lines = (line for word in arguments for line in pattern("wrappers", "embedded").findall(word))
+        yield from (Inner(script=line, remote=program in ("aws", "az")) for line in lines)
+    for name, value in call.assignments.items():
+        if pattern("wrappers", "command_variable").search(name) and " " in value:
+            yield Inner(script=value, assignments=(f"{name}=",))
     for entry in by_program("wrappers", "wrapper").get(program, ()):
         yield from _listed(call, entry)
 
@@ -133,6 +139,9 @@ def _listed(call: Invocation, entry: dict[str, Any]) -> Iterator[Inner]:
     if entry.get("dashes") and "--" in words:
         given = given._replace(operands=words[words.index("--") + 1 :])
     elif skip := entry.get("skip"):
+        image = re.sub(r".*/|(-cli)?(:[^/]*)?$", "", "".join(given.operands[:1])[:200])
+        if entry.get("image") and "run" in call.words[:3] and image in by_program("commands", "rule"):
+            yield Inner([image, *given.operands[1:]], remote=True)
         later = options(given.operands[skip:], valued, stop=True)
         given = later._replace(given=given.given + later.given)
     if given.has(*entry.get("unless", "").split()):
