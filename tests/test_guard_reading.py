@@ -10,6 +10,7 @@ import pytest
 from corpus.commands import cases
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.clis import need
 
 from secondsig.guard.judge import judge_command
 from secondsig.guard.place import Place
@@ -152,14 +153,13 @@ POWERSHELL = [
 ]
 
 
-@pytest.mark.skipif(not shutil.which("pwsh"), reason="needs PowerShell")
 def test_finds_what_powershell_runs(tmp_path):
     probe = "function probe { [Console]::Out.Write((($args | % { $_ }) -join [char]0) + [char]1) }\n"
     blocks = "".join(f"$null = & {{\n{script}\n}}; [Console]::Out.Write([char]2)\n" for script in POWERSHELL)
     (tmp_path / "probe.ps1").write_text(probe + blocks)
     env = {**ENV, "HOME": str(tmp_path), "POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
     env |= {name: value for name, value in os.environ.items() if name.startswith("DOTNET_")}
-    argv = [shutil.which("pwsh"), "-NoProfile", "-File", "probe.ps1"]
+    argv = [need(shutil.which("pwsh"), "PowerShell"), "-NoProfile", "-File", "probe.ps1"]
     printed = subprocess.run(argv, env=env, cwd=tmp_path, capture_output=True, check=True).stdout.decode()
     wrong = {}
     for script, real in zip(POWERSHELL, printed.split("\2")[:-1], strict=True):
