@@ -48,15 +48,38 @@ class Files:
     def __init__(self, report: secondsig_report.Report) -> None:
         self.report = report
 
-    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+    def pytest_ignore_collect(self, collection_path: Any, config: Any) -> bool | None:
+        if collection_path.is_dir():
+            return (by_default(config) and not self.may_hold_tests(collection_path)) or None
         return self.report.relative(collection_path) in self.report.skip or None
+
+    def may_hold_tests(self, top: Any) -> bool:
+        """pytest takes a hundred times as long to look through a folder. Any file but Python may be a plugin's test."""
+        for folder, folders, names in os.walk(top):
+            if any(os.path.islink(os.path.join(folder, name)) for name in folders):
+                return True
+            for name in names:
+                is_test = name.startswith("test") or name.endswith("_test.py") or name == "conftest.py"
+                if is_test and self.report.relative(os.path.join(folder, name)) in self.report.skip:
+                    continue
+                if (is_test and not name.endswith(".pyc")) or not name.endswith((".py", ".pyc", ".pyi")):
+                    return True
+        return False
 
     def pytest_collect_file(self, file_path: Any, parent: Any) -> Any:
         """unittest finds `test.py` and `tests.py`, and by default pytest does not."""
-        by_default = parent.config.getini("python_files") == ["test_*.py", "*_test.py"]
-        if by_default and file_path.name in ("test.py", "tests.py") and b"TestCase" in file_path.read_bytes():
+        if (
+            by_default(parent.config)
+            and file_path.name in ("test.py", "tests.py")
+            and b"TestCase" in file_path.read_bytes()
+        ):
             return pytest.Module.from_parent(parent, path=file_path)
         return None
+
+
+def by_default(config: Any) -> bool:
+    """Whether pytest looks for tests where it usually does."""
+    return config.getini("python_files") == ["test_*.py", "*_test.py"] and not config.getoption("doctestmodules", False)
 
 
 class Distributed:
