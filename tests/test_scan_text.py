@@ -74,13 +74,14 @@ def test_a_providers_key_is_found_once_masked_and_never_shown(engine, template):
         '"Authorization": "Bearer {a40}"',
         "postgresql+psycopg://app:{a14}@db.example.com/app",
         "mongodb+srv://app:hunter{d1}@cluster0.mongodb.net",
+        "redis://app:%23{a8}%7B7{a4}@cache.acme.io",
         "curl -u deploy:{a20} https://api.acme.io",
         PEM,
         PEM.replace("\n", "\\n"),
         PEM[:200],
         base64.b64encode(f"token {fake_key()} ".encode()).decode(),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_generic_secrets_are_found(rules, template):
     assert rules(filled(template)) == ["secret"]
@@ -112,13 +113,22 @@ def test_nearly_all_random_keys_are_found(rules):
         "postgres://scott:tiger@localhost/test",
         "postgres://app:${{DB_PASSWORD}}@db.acme.io/app",
         "https://user:password@proxy.acme.io",
+        "https://jo%40email.com:a%20secret@acme.de:1234/pa%20th",
+        "https://jo:%3Cmine2%3E@acme.de",
         "sk-learn-compatible-estimator-v2",
         'HEADER = "-----BEGIN PRIVATE KEY-----"\n' + "x = 1\n" * 20 + 'FOOTER = "-----END PRIVATE KEY-----"',
     ],
-    ids=range(20),
+    ids=range(22),
 )
 def test_placeholders_look_ups_and_hashes_are_not_secrets(rules, template):
     assert rules(filled(template)) == []
+
+
+@pytest.mark.parametrize(("subject", "expected"), [("1234567890", []), ("8841", ["secret"])])
+def test_the_sample_web_token_is_no_secret(rules, subject, expected):
+    parts = ('{"alg":"HS256","typ":"JWT"}', f'{{"sub":"{subject}","name":"John Doe","iat":1516239022}}')
+    token = ".".join([*(base64.b64encode(part.encode()).decode().rstrip("=") for part in parts), fake_key("", 43)])
+    assert rules(f'token = "{token}"') == expected
 
 
 def test_a_made_up_password_in_documentation_is_an_illustration(rules):
@@ -186,6 +196,7 @@ def test_a_translation_may_have_strays_but_no_hidden_message(rules):
     [
         *("ssh ops@10.20.30.41", "host=172.16.4.9:80", "It is at 192.168.1.23.", "addr 10.1.2.3/24", "10.1.1.1"),
         *("ether 3c:22:fb:9a:10:4e", "3C-22-FB-9A-10-4E", "3c22.fb9a.104e", "ask jane.roe@acme.io", "<j.roe@web.de>"),
+        *("jroe@email.arizona.edu", "jroe@bluehost.com"),
         *("/home/jroe/src", "file:///Users/jane/x", "C:\\Users\\Jane\\x", '"C:\\\\Users\\\\jroe"', "/mnt/c/Users/jr"),
     ],
 )
@@ -201,11 +212,33 @@ def test_private_information_is_found(rules, text):
         *("00:00:00:00:00:00", "ff:ff:ff:ff:ff:ff", "9a:3c:22:fb:9a:10:4e:77", "24-01-31-10-22-33"),
         *("jane@example.com", "1+jr@users.noreply.github.com", "git@github.com:o/r.git", "icon@2x.png", "m@v.shape"),
         *("# Copyright 2020 Jane Roe <jane@acme.io>", "Signed-off-by: Jane <jane@acme.io>", "security@acme.io"),
+        *("jo@email.com", "realm@host.com", "jo@domain.com", "jo@test.com", "jo@somehost.net", "jo@company.com"),
         *("/home/user/x", "/home/runner/work", "/home/$USER", "https://acme.io/home/news", "/Users/Shared"),
     ],
 )
 def test_ranges_versions_credits_and_placeholders_are_not_private(rules, text):
     assert rules(text) == []
+
+
+@pytest.mark.parametrize("address", ["192.168.1.1", "192.168.0.1", "10.0.0.1", "192.168.1.10", "10.0.0.2"])
+def test_only_stock_addresses_pass_and_only_in_documentation(engine, rules, address):
+    old = 'def f():\n    """Connects.\n' + "    More.\n" * 200 + '    """\n'
+    edited = engine.file("a.py", old.replace('    """\n', f'    To {address}\n    """\n').encode(), old.encode())
+    found = [edited, rules(f"x = 1  # as {address}"), rules(address, "a.md"), engine.post(f"Try {address} first")]
+    assert [*map(bool, found)] == [not address.endswith(".1")] * 4
+    for code in (f'{old}url = "http://{address}"', f'HOSTS = """\n{address}\n"""'):
+        assert rules(code) == ["private-info"]
+
+
+@pytest.mark.parametrize("text", ["lbh fcvp", "lbh pbba", "fghcvq puvax", "gubfr wncf", "n jbc", "qvegl xenhg"])
+def test_slurs_are_held_even_beside_an_idiom(text):
+    assert offensive.find(rude(f"N Znvar Pbba, naq {text}"), (), None)
+
+
+@pytest.mark.parametrize("text", ["n puvax va gur nezbhe", "Znvar Pbbaf", "fcvpx-naq-fcna", "qbb-jbc", "n Pbbaf cngpu"])
+def test_idioms_pass_unless_the_project_blocks_their_word(text):
+    assert offensive.find(rude(text), (), lambda lines: True) == []
+    assert offensive.find(rude(text), tuple(rude("puvax pbbaf fcvpx jbc").split()), None)
 
 
 @pytest.mark.parametrize("text", ["Jung gur SHPX", "lbh *nffubyr*", "guvf vf fu1g", "sh\u200bpx", "tb gb uryy"])

@@ -67,7 +67,7 @@ class Engine:
             hits = [_secret(match) for match in self.masker.find(new) if match.value not in known]
             return self._findings(hits, path, target)
         start, end = _edited(olds[0], new) if olds else (0, len(new))
-        hits = self._hits(new[start:end], path, target)
+        hits = self._hits(new[start:end], path, target, new[:start])
         if hits and olds:
             lines, above = _lines(new[start:end]), new.count(b"\n", 0, start)
             had = {line for old in olds for line in _lines(old)}
@@ -94,12 +94,12 @@ class Engine:
             found = [match for match in found if match.rule not in ASSIGNED or plausible.is_random(match.value)]
         return [_secret(match, data.count(b"\n", match.start, match.end) + 1) for match in found]
 
-    def _hits(self, data: bytes, path: str, target: str | None) -> list[Hit]:
+    def _hits(self, data: bytes, path: str, target: str | None, above: bytes | None = None) -> list[Hit]:
         hits = [*self.secrets(data, path), *hidden.find(data, path)]
         if self._public.get(target, True) and path.rpartition("/")[2] not in lists.NAMES:
             # A title shows its value, which on such a line might be part of the secret.
             secret = {hit.line + offset for hit in hits if hit.rule == SECRET for offset in range(hit.lines)}
-            for value, hit in private.find(self._private, data, path):
+            for value, hit in private.find(self._private, data, path, above):
                 if not private.is_allowed(value, self._allowed):
                     hits.append(hit._replace(title=hit.title.removesuffix(f" {value}")) if hit.line in secret else hit)
             hits += private.find_listed(data, self._blocked, self._allowed) if self._blocked else ()

@@ -12,7 +12,7 @@ from secondsig.scan.hidden import INVISIBLE
 from secondsig.scan.hit import OFFENSIVE, Hit
 from secondsig.system.files import ASSETS
 
-HELD, BORDERLINE = 2, 1
+HELD, BORDERLINE, IDIOM = 2, 1, -1
 # A link or a long run of base64 is one word, whatever it spells inside.
 WORD = re.compile(
     rf"https?://\S+|[A-Za-z0-9+/]{{40,}}|(?:[^\W_]|[$\u0300-\u036f]|(?<=\w)[!@](?=\w)|{INVISIBLE.pattern})+"
@@ -51,6 +51,8 @@ def _ratings() -> dict[Phrase, int]:
     ratings = json.loads((ASSETS / "words" / "cuss.json").read_bytes())
     changes = tomllib.loads((ASSETS / "words" / "ratings.toml").read_text("utf-8"))
     ratings |= dict.fromkeys(changes["held"], HELD) | dict.fromkeys(changes["borderline"], BORDERLINE)
+    ratings |= {f"{lead} {word}": HELD for lead in changes["insults"] for word in changes["held_after_an_insult"]}
+    ratings |= dict.fromkeys(changes["idioms"], IDIOM)
     plurals = {f"{word}s": rating for word, rating in ratings.items() if len(word) > 3 and not word.endswith("s")}
     return {tuple(entry.split()): rating for entry, rating in (plurals | ratings).items()}
 
@@ -60,11 +62,14 @@ def _uses(text: str, blocked: tuple[str, ...]) -> Iterator[Use]:
     longest = max([4, *map(len, own)])
     for number, line in enumerate(text.split("\n"), 1):
         words = list(WORD.finditer(line))
-        plain, reached = tuple(_plain(word[0]) for word in words), 0
+        plain, reached, excused = tuple(_plain(word[0]) for word in words), 0, 0
         for first in range(len(words)):
             for last in reversed(range(first, min(first + longest, len(words)))):
                 phrase = plain[first : last + 1]
-                if last >= reached and (rating := HELD if phrase in own else ratings.get(phrase)):
+                rating = HELD if phrase in own else ratings.get(phrase) if last >= excused else None
+                if rating == IDIOM:
+                    excused = last + 1
+                elif rating and last >= reached:
                     start, end = words[first].start(), words[last].end()
                     reached = last + 1 if rating == HELD else reached
                     yield Use(number, start, end, rating, line[start:end])

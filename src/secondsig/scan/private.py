@@ -1,6 +1,7 @@
 """Information about a person or a network that should not reach a public repository."""
 
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -15,6 +16,10 @@ VERSION_BEFORE = re.compile(
     re.I,
 )
 VERSION_AFTER = re.compile(r"[-+][a-z]|\.(dev|post|final|release|jar|tar|zip|whl|dll)", re.I)
+STOCK_ADDRESSES = ("192.168.1.1", "192.168.0.1", "10.0.0.1")
+PROSE_FILE = re.compile(r"\.(mdx?|rst|adoc)$")
+COMMENT = re.compile(r"(^|\s)(#|//|/\*)|^\s*\*")
+LONG_STRING = re.compile(rb"(?ms)(^[ \t]*r?)?(\"{3}|'{3}).*?(?:\2|\Z)")
 STOCK_MAC = re.compile(r"(..)\1{4}|00005e|01005e|3333|0180c2|00112233|11223344|aabbcc|deadbeef|012345|123456|010203")
 ATTRIBUTION = re.compile(
     r"copyright|\(c\)|©|author|maintainer|contribut|credit|translator|language-team|spdx|-by:|__contact__|mailto:$"
@@ -32,6 +37,8 @@ NOBODY = re.compile(
     r"|first[._]?(name)?[._]?last(name)?|security|support|info|help|hello|contact|sales|abuse|privacy|legal|press"
     r"|conduct|opensource|postmaster|webmaster|actions?|bugs?)@"
     r"|.*[@.](example|test|domain|your[\w-]*|my(domain|company|site)|foo|bar|sample|\w)\.[a-z.]+$"
+    r"|.*@((some|my|an?|other)?-?(e-?mail|host(name)?|server|domain|company|(web)?site)|(some|no)where|\w+-example)"
+    r"\.(com|org|net)$"
     r"|.*@(lists\.|googlegroups\.com|openssh\.com|libssh\.org|.*\.gserviceaccount\.com)"
 )
 # Any other ending is far more often an attribute or a file's extension: `a@b.shape`, `icon@2x.png`.
@@ -97,9 +104,18 @@ def is_allowed(value: str, allowed: tuple[str, ...]) -> bool:
     return False
 
 
-def find(matcher: Matcher, data: bytes, path: str) -> Iterator[tuple[str, Hit]]:
-    """Each hit with its value, which an allowlist may name."""
+def find(matcher: Matcher, data: bytes, path: str, above: bytes | None) -> Iterator[tuple[str, Hit]]:
+    """Each hit with its value, which an allowlist may name. `above` is the file before `data`, or None for a message."""
+    docstrings: list[int] | None = None
     for match in matcher.matches(data):
+        if match.value in STOCK_ADDRESSES:
+            if above is None or PROSE_FILE.search(path) or COMMENT.search(match.around(data, 200)[0]):
+                continue
+            if docstrings is None:
+                strings = LONG_STRING.finditer(above + data)
+                docstrings = [edge for each in strings if each[1] is not None for edge in each.span()]
+            if bisect(docstrings, len(above) + match.start) % 2:
+                continue
         label, is_private = KINDS[match.rule]
         credited = match.rule == "email" and CREDITS_FILE.search(path)
         if not credited and is_private(match.value, *match.around(data, 200)):

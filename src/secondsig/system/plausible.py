@@ -2,12 +2,17 @@
 
 import re
 from itertools import pairwise
+from urllib.parse import unquote
 
 SHORTEST_KEY = 16
 IDENTIFIER = re.compile(r"([A-Z]?[a-z]+|[A-Z]+|)\d{0,4}([_./:-]+([A-Z]?[a-z]+|[A-Z]+)?\d{0,4})+")
 # In the spellings that people type only: ignoring case would find these in random text.
 FILLERS = ("example", "placeholder", "your", "dummy", "fake", "sample", "redacted", "changeme", "replace", "xxxxx")
-PLACEHOLDER = re.compile("|".join(f"{word}|{word.upper()}|{word.title()}" for word in FILLERS) + r"|\*{3}|\.{3}|…")
+SAMPLE_CLAIMS = "eyJzdWIiOiIxMjM0NTY3ODkwIiwibmFtZSI6IkpvaG4gRG9lIi"
+"""How jwt.io's tokens begin their claims: subject 1234567890, named John Doe."""
+PLACEHOLDER = re.compile(
+    "|".join(f"{word}|{word.upper()}|{word.title()}" for word in FILLERS) + rf"|\*{{3}}|\.{{3}}|…|{SAMPLE_CLAIMS}"
+)
 LOOK_UP = re.compile(r"^[$%<\[(#/~]|^\.+/|\$[{(]|\$[A-Z_]{3}|[{}<>]|%[s(]|://|\w\(.*\)|^[A-Za-z_]\w*(\.[A-Za-z_]\w*)+$")
 DIGEST = re.compile(r"(sha\d+|md5|pbkdf2\w*|argon2\w*|bcrypt\w*|scrypt)[-:$]|0x[0-9a-fA-F]{40}$|pk_|ssh-|AAAA[BCE]")
 STOCK_PASSWORD = re.compile(r"pass|pwd|secret|token|test|foo|change|^(tiger|guest|root|admin|postgres|mysql)\d*$", re.I)
@@ -30,7 +35,7 @@ def looks_generated(value: str) -> bool:
     return bool(re.search(r"\d", value) and re.search(r"[A-Za-z]", value)) and not IDENTIFIER.fullmatch(value)
 
 
-def _in_words(value: str) -> float:
+def in_words(value: str) -> float:
     spoken = sum(len(word) for word in WORD.findall(value) if not UNSPEAKABLE.search(word))
     return spoken / max(1, len(re.findall(r"[A-Za-z]|\d+", value)))
 
@@ -45,7 +50,7 @@ def _counted_off(value: str) -> bool:
 def is_random(value: str) -> bool:
     if len(value) < SHORTEST_KEY or _counted_off(value):
         return False
-    return _in_words(value) < 0.75 if looks_generated(value) else value.isalpha() and _in_words(value) < 0.55
+    return in_words(value) < 0.75 if looks_generated(value) else value.isalpha() and in_words(value) < 0.55
 
 
 def is_filled_in(value: str) -> bool:
@@ -58,7 +63,7 @@ def is_key(value: str, before: str) -> bool:
         return False
     if HARMLESS_NAME.search(before) or DIGEST.match(value) or not is_filled_in(value):
         return False
-    if LOOK_UP.search(value) and not (len(value) >= 32 and _in_words(value) < 0.4):
+    if LOOK_UP.search(value) and not (len(value) >= 32 and in_words(value) < 0.4):
         return False
     if UUID.fullmatch(value):  # Far more often an id.
         return bool(CREDENTIAL_NAME.search(before)) and not _counted_off(value.replace("-", ""))
@@ -68,7 +73,11 @@ def is_key(value: str, before: str) -> bool:
 
 
 def is_url_password(value: str, before: str, after: str) -> bool:
-    if LOOK_UP.search(value) or not is_filled_in(value) or before.endswith(f"//{value}:"):
+    # An escaped sign is part of the password, and no sign of a look-up.
+    if LOOK_UP.search(re.sub(r"%[0-9A-Fa-f]{2}", "-", value)) or before.endswith(f"//{value}:"):
+        return False
+    value = unquote(value)
+    if not is_filled_in(value) or re.fullmatch(r"(?i)\$?[<{\[].*[>}\]]|p@ssw[o0]rd", value):
         return False
     if LOCAL_HOST.match(after) or re.match(r"\d+,", value):  # The second is a port, in a list of hosts.
         return len(value) >= 12 and is_key(value, "password")
