@@ -103,6 +103,52 @@ def test_the_context_pack(shop):
         assert expected in text
 
 
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (
+            {
+                "go.mod": "module a.io/echo/v4\n",
+                "binder.go": "package echo\ntype Binder struct{}\nfunc A() {}\nfunc B() {}\n",
+                "echo.go": "package echo\ntype Map struct{\n}\ntype Echo struct{}\n",
+                "echo_test.go": "package echo\n",
+            },
+            "Start: echo.go. Try: Echo\n\nCommands: go test ./...",
+        ),
+        (
+            {
+                "p/__init__.py": "def __getattr__(name):\n    pass\n",
+                "p/exceptions.py": "class Stop: pass\nclass Drop: pass\n",
+                "p/crawler.py": "class Big:\n    x = 1\n\nclass Crawler: pass\n",
+                "p/use.py": "from p.exceptions import Stop, Drop\nfrom p.crawler import Crawler\n",
+            },
+            "- p/ (4) Holds crawler, exceptions, use. Start: crawler.py. Try: Crawler\n",
+        ),
+        (
+            {
+                "package.json": '{"main": "./dist/run.cjs"}',
+                **dict.fromkeys(["dist/run.cjs", "dist/run.d.ts", "src/run.ts"], "export function run() {}\n"),
+                "src/big.ts": "export class A {}\nexport class B {}\n",
+            },
+            "search`:\n- src/ (2) Holds big, run. Start: run.ts. Try: run\n",
+        ),
+        (
+            {
+                "pyproject.toml": '[project.scripts]\np = "p.cmdline:execute"\n',
+                "src/p/cmdline.py": "def execute(): pass\n",
+                "src/p/big.py": "class A: pass\nclass B: pass\n",
+            },
+            "Start: cmdline.py. Try: execute\n",
+        ),
+    ],
+    ids=["namesake", "references", "built", "script"],
+)
+def test_where_the_pack_says_to_start(world, files, expected):
+    text = world.repo(files).cli("map", ok=True).stdout
+    assert expected in text
+    assert "dist" not in text
+
+
 def test_the_source_to_test_map(shop):
     text = maps.source_to_tests(tree_of(shop), ["shop/rates.py", "other/unrelated.py", "README.md"], Settings())
     assert text == "other/unrelated.py: no test reaches it\nshop/rates.py: tests/test_rates.py, tests/test_cart.py"

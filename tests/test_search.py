@@ -11,7 +11,7 @@ from support.world import fake_key
 
 from secondsig.context import index as indexing
 from secondsig.context import store
-from secondsig.context.blurring import blurred
+from secondsig.context.blurring import blurred, without_passwords
 from secondsig.context.dense import Model
 from secondsig.context.index import Index
 from secondsig.context.listing import Listing
@@ -108,11 +108,12 @@ def test_any_history_of_edits_gives_what_is_on_disk(shop, monkeypatch):
         assert sorted(places(shop, "zebra")) == sorted((path, line, "zebra") for path, line in present.items())
 
 
-def test_only_an_edited_file_is_read_again_and_the_masker_stays_unloaded(shop, monkeypatch):
+def test_only_an_edited_file_is_read_again_and_the_masker_and_toolchains_stay_unloaded(shop, monkeypatch):
     find(shop, "x")
     read = []
     monkeypatch.setattr(indexing, "outline", lambda path, content: read.append(path) or outline(path, content))
     monkeypatch.delattr(indexing.Masker, "mask")
+    monkeypatch.delattr(indexing.toolchains, "side")
     shop.git("update-index", "--assume-unchanged", "shop/views.py")
     shop.write({"shop/views.py": "def zebra(): pass\n"})
     assert find(shop, "zebra")[0].excerpt == "def zebra(): pass"
@@ -143,6 +144,69 @@ def test_secrets_are_neither_shown_nor_stored(shop, after_an_edit):
     assert key[10:30].lower().encode() not in (repo_of(shop).store / store.NAME).read_bytes().lower()
 
 
+@pytest.mark.parametrize("after_an_edit", [False, True])
+def test_no_secret_is_shown_as_a_symbol_or_a_setting(shop, after_an_edit):
+    if after_an_edit:
+        find(shop, "x")
+    key = fake_key()
+    shop.write({"a.py": f"{key} = 1\n", "b.py": f"class {key}:\n  def zebra(): pass\n"})
+    shop.write({"c.yml": "password: hunterTwoRocks\n", ".docker/config.json": '{"auths": {}}'})
+    assert find(shop, "password") == [("c.yml", 1, "", "password: [masked]")]
+    assert find(shop, "zebra") == [("b.py", 2, "[masked]", "def zebra(): pass")]
+    assert ("a.py", 1, "[masked]", "[masked] = 1") in find(shop, "ghp")
+    assert find(shop, "auths") == []
+    assert key.encode() not in (repo_of(shop).store / store.NAME).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("path", "template", "is_literal"),
+    [
+        *(("a.yml", form, True) for form in ("db_pass: {}", "password: |\n  {}", "<password>{}</password>")),
+        *(("a.py", form, True) for form in ('{{"password":\n "{}"}}', "pwd: str = '{}', x", "# password: {}")),
+        *(("a.py", form, True) for form in ('dsn = "host=db;Password={}', 'if password == "{}":')),
+        ("a.sh", "PGPASSWORD={}", True),
+        ("a.json", '"auth": "{}"', True),
+        *(("a.py", form, False) for form in ("password = {}", "def f(password: {}):", 'bypass = "{}"')),
+        ("a.py", 'if not password:\n    """{}"""', False),
+        ("a.py", "class Token:\n    '''{}'''", False),
+    ],
+)
+def test_only_a_literal_after_a_password_like_name_is_hidden(path, template, is_literal):
+    text = template.format("hunterTwoRocks")
+    assert without_passwords(text, path) == (template.format("[masked]") if is_literal else text)
+
+
+def test_after_an_edit_the_masker_loads_only_for_what_is_shown(shop, monkeypatch):
+    find(shop, "x")
+    lines = ["def sha256_digest(data): pass", "class OAuth2Client: pass", "def getS3Bucket(key: str): pass"]
+    odd = ["def x9q7z3k1(): pass", 'def zebra(sort_key="name"): pass']
+    shop.write({"n.py": "\n".join(lines + odd)})
+    with monkeypatch.context() as patch:
+        patch.delattr(indexing.Masker, "mask")
+        assert [find(shop, name)[0].excerpt for name in ("sha256_digest", "OAuth2Client", "getS3Bucket")] == lines
+    for name, line in zip(("x9q7z3k1", "zebra"), odd, strict=True):
+        shop.write({"n.py": line})
+        assert find(shop, name) == [("n.py", 1, name, line)]
+    shop.write({"n.py": 'def tall():\n    sort_key = "giraffe"\n'})
+    assert find(shop, "giraffe") == [("n.py", 2, "tall", 'sort_key = "giraffe"')]
+
+
+def test_a_file_that_cannot_be_read_is_plain_text_or_left_out(shop):
+    deep = "[" * 5000
+    shop.write({"a.ipynb": deep, "package.json": "[\n" * 5000, "a.c": "int " + "*\n" * 5000 + "zebra() {}"})
+    assert places(shop, "zebra") == [("a.c", 5001, "")]
+    assert "Not searched: ignored" in shop.cli("search", "giraffe", ok=True).stdout
+    shop.write({"package.json": None})
+    assert "Source files" in shop.cli("map", ok=True).stdout
+
+
+def test_source_ranks_above_its_built_twins(shop):
+    twins = ["a.js", "a.d.cts", "dist/cjs/a.js"]
+    shop.write(dict.fromkeys([*twins, "src/a.ts", "handwritten/a.js"], "export class ZebraHerd {}\n"))
+    for query in ("ZebraHerd", "zebra herd"):
+        assert {hit.path for hit in find(shop, query)[2:]} == set(twins)
+
+
 def test_blurring_hides_what_the_masker_would(masker):
     forms = ['x("ghp_{}")', "password = '{}'", "postgres://app:{}@db.internal/x", "curl -u app:{}", "Bearer {}"]
     masked = 0
@@ -152,6 +216,7 @@ def test_blurring_hides_what_the_masker_would(masker):
         masked += value not in masker.clean(line)
         assert value not in blurred(line)
     assert masked > 100
+    assert {blurred(fake_key("ghp_", 20, seed)) for seed in range(5000)} == {"[masked]"}
     plain = "def getHTTPStatusCode(retry_count, x):"
     assert blurred(plain) == plain
 

@@ -126,5 +126,7 @@ def test_masking_keeps_line_numbers(masker):
 
 def test_credential_files_are_known_by_name():
     yes = [".env", "api/.env.production", "prod.env", "a/id_rsa", "tls.key", "credentials.json", ".npmrc"]
-    no = [".env.example", ".env.local.sample", "env.py", "secrets.py", "id_rsa.pub", "keyboard.c", "src/.env.d.ts"]
+    yes += [".docker/config.json", "ci/.dockercfg", ".kube/config", ".config/gh/hosts.yml", "client_secret_1.json"]
+    no = ["config.json", "locales/auth.json", "ansible/hosts.yml", ".docker/Dockerfile"]
+    no += [".env.example", ".env.local.sample", "env.py", "secrets.py", "id_rsa.pub", "keyboard.c", "src/.env.d.ts"]
     assert [path for path in yes + no if is_credential(path)] == yes

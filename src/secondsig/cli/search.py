@@ -8,7 +8,7 @@ import msgspec
 
 from secondsig.cli import common
 from secondsig.context import store
-from secondsig.context.listing import Listing
+from secondsig.context.listing import LEFT_OUT, Listing
 from secondsig.core.settings import Settings
 from secondsig.repo.git import Repo
 from secondsig.workspace import settings_file, trust
@@ -53,4 +53,5 @@ def command(query: tuple[str, ...], limit: int, model: str | None, as_json: bool
 
     hits = store.using(repo, ask, PATIENCE_S)
     shown = (f"{hit.path}:{hit.line} {hit.symbol}".rstrip() + f"\n    {hit.excerpt}" for hit in hits)
-    common.finish("\n".join(shown) or "Nothing found.", {"hits": [hit._asdict() for hit in hits]}, as_json)
+    nothing = f"Nothing found. Not searched: {LEFT_OUT}."
+    common.finish("\n".join(shown) or nothing, {"hits": [hit._asdict() for hit in hits]}, as_json)

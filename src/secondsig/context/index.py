@@ -5,12 +5,15 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from secondsig.context.blurring import blurred
+from secondsig import toolchains
+from secondsig.context import twins
+from secondsig.context.blurring import MASKED, blurred
 from secondsig.context.listing import Listing
 from secondsig.context.outline import Outline, Piece, outline
 from secondsig.core.change import object_id
@@ -36,6 +39,7 @@ class Found(NamedTuple):
 class Index:
     def __init__(self, db: sqlite3.Connection, listing: Listing) -> None:
         self.db, self._listing = db, listing
+        self._masker = Masker(listing.repo.env)
         self.files: dict[str, int] = {}
         self._paths: dict[int, str] = {}
 
@@ -53,10 +57,9 @@ class Index:
         known = dict(self.db.execute("SELECT key, id FROM files"))
         self.files = {path: known[key] for path, key in keys.items() if key in known}
         missing = [path for path in keys if path not in self.files]
-        close = {folder for path in near for folder in folders_above(path)}
-        missing.sort(key=lambda path: -len(close.intersection(folders_above(path))))
-        masker, deadline = Masker(self._listing.repo.env), time.monotonic() + limit_s
-        hide = blurred if blur else lambda text: masker.mask(text.encode()).decode(errors="replace")
+        if close := {folder for path in near for folder in folders_above(path)}:
+            missing.sort(key=lambda path: -len(close.intersection(folders_above(path))))
+        deadline = time.monotonic() + limit_s
         with ExitStack() as stack:
             # Forking is safe only with one thread.
             pool = stack.enter_context(_pool()) if len(missing) > MANY and threading.active_count() == 1 else None
@@ -65,30 +68,53 @@ class Index:
                 contents = self._listing.read(paths)
                 outlines = pool.map(outline, paths, contents, chunksize=10) if pool else map(outline, paths, contents)
                 for path, outlined in zip(paths, outlines, strict=True):
-                    self.files[path] = self._add(keys[path], outlined, hide)
+                    self.files[path] = self._add(keys[path], outlined, blur)
+                    self.is_test(path)
                 self.db.commit()
                 if time.monotonic() > deadline:
                     break
         self._paths = {file: path for path, file in self.files.items()}
         return self
 
+    @cached_property
+    def built(self) -> set[str]:
+        return twins.built(self._listing.entries)
+
+    def is_test(self, path: str) -> bool:
+        """Kept by path, since importing the toolchains would be a tenth of a search."""
+        key = os.fsencode(path)
+        if not (row := self.db.execute("SELECT side FROM sides WHERE path = ?", (key,)).fetchone()):
+            row = (toolchains.side(path),)
+            self.db.execute("INSERT INTO sides VALUES (?, ?)", (key, *row))
+        return bool(row[0] == "test")
+
+    def blurred_files(self) -> set[str]:
+        rows = self.db.execute("SELECT id FROM files WHERE blurred")
+        return {self._paths[file] for (file,) in rows if file in self._paths}
+
     def _forget_if_mostly_stale(self, live: int) -> None:
         """A full-text table that keeps no text cannot drop single rows."""
         stored = self.db.execute("SELECT (SELECT max(file) FROM texts) - (SELECT min(file) FROM texts)").fetchone()[0]
         if stored and stored > 2 * live + STALE_ALLOWANCE:
             self.db.execute("INSERT INTO words (words) VALUES ('delete-all')")
-            for table in ("files", "texts", "pieces", "vectors", "imports"):
+            for table in ("files", "texts", "pieces", "vectors", "imports", "sides"):
                 self.db.execute(f"DELETE FROM {table}")
 
-    def _add(self, key: bytes, outlined: Outline, hide: Callable[[str], str]) -> int:
-        file = self.db.execute("INSERT INTO files VALUES (NULL, ?, ?)", (key, hide is blurred)).lastrowid or 0
-        text = hide(outlined.text)
+    def _add(self, key: bytes, outlined: Outline, blur: bool) -> int:
+        file = self.db.execute("INSERT INTO files VALUES (NULL, ?, ?)", (key, blur)).lastrowid or 0
+        text = (self._masker.mask_known if blur else self._masker.mask)(outlined.text.encode()).decode(errors="replace")
+        text = blurred(text) if blur else text
         self.db.execute("INSERT INTO texts VALUES (?, ?)", (file, text))
         pieces = outlined.pieces
         if text != outlined.text:
-            # A heading is free text, and may hold what was hidden.
-            hidden = {each.symbol for each in pieces if each.kind == "section" and each.symbol not in text}
-            pieces = [each._replace(name="", symbol="") if each.symbol in hidden else each for each in pieces]
+            # A heading or a name may be what was hidden.
+            hidden = {
+                each.symbol
+                for each in pieces
+                for part in ([each.symbol] if each.kind == "section" else each.symbol.split("."))
+                if each.kind != "cell" and part not in text
+            }
+            pieces = [each._replace(name="", symbol=MASKED) if each.symbol in hidden else each for each in pieces]
         first = self.db.execute("SELECT coalesce(max(id), 0) + 1 FROM pieces").fetchone()[0]
         rows = ((id_, file, *piece) for id_, piece in enumerate(pieces, first))
         self.db.executemany("INSERT INTO pieces VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)

@@ -13,6 +13,10 @@ from secondsig.system.files import stamp
 
 DATA = (".csv", ".tsv", ".jsonl", ".ndjson")
 MAX_TEXT_BYTES, MAX_DATA_BYTES = 2**20, 20 * 2**20
+LEFT_OUT = (
+    "ignored, excluded, credential, binary, generated, minified and lock files, translations, vendor and node_modules,"
+    " nested repositories, broken notebooks, and text over 1 MB"
+)
 _LEFT_OUT_ENDINGS = (
     *(".lock", "-lock.json", "-lock.yaml", "go.sum", ".min.js", ".min.css", ".map", ".snap", ".pb.go", "_pb2.py"),
     *(".po", ".mo", ".svg", ".png", ".jpg", ".jpeg", ".gif", ".ico", ".pdf", ".woff", ".woff2", ".zip", ".gz", ".pyc"),

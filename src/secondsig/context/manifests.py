@@ -19,16 +19,37 @@ def _table(path: str, text: str, *keys: str) -> dict[str, Any]:
     """What is broken or absent is empty."""
     try:
         found = json.loads(text) if path.endswith(".json") else tomllib.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         return {}
     for key in keys:
         found = found.get(key) if isinstance(found, dict) else None
     return found if isinstance(found, dict) else {}
 
 
-def description(path: str, text: str) -> str:
+def _field(path: str, text: str, field: str) -> str:
     places = ((), ("project",), ("package",), ("tool", "poetry"))
-    return str(next(filter(None, (_table(path, text, *keys).get("description") for keys in places)), ""))
+    return str(next(filter(None, (_table(path, text, *keys).get(field) for keys in places)), ""))
+
+
+def description(path: str, text: str) -> str:
+    return _field(path, text, "description")
+
+
+def name(path: str, text: str) -> str:
+    module = re.search(r"(?m)^module\s+(\S+?)(/v\d+)?\s*$", text) if path.endswith("go.mod") else None
+    return module[1] if module else _field(path, text, "name")
+
+
+def entry_points(path: str, text: str) -> list[str]:
+    """As paths from the manifest's folder."""
+    if path.endswith(".json"):
+        table = _table(path, text)
+        named = [*map(table.get, ("main", "module", "bin", "exports")), *_table(path, text, "bin").values()]
+        named += [_table(path, text, "exports").get("."), *_table(path, text, "exports", ".").values()]
+        return [each for each in named if isinstance(each, str)]
+    scripts = _table(path, text, "project", "scripts") | _table(path, text, "tool", "poetry", "scripts")
+    modules = (str(target).partition(":")[0].replace(".", "/") for target in scripts.values())
+    return [module + ending for module in modules for ending in (".py", "/__init__.py")]
 
 
 def commands(path: str, text: str) -> list[str]:

@@ -44,17 +44,25 @@ class Outline(NamedTuple):
 
 def outline(path: str, content: bytes | None) -> Outline:
     """Binary and generated files have no pieces."""
-    text, pieces = _read(path, content)
+    try:
+        text, pieces = _read(path, content)
+    except Exception:  # No reader may fail the whole index. Outputs and data stay out even then.
+        text = "" if path.lower().endswith((*DATA, ".ipynb")) else _decoded(content)
+        pieces = list(_cut(text.split("\n"), ()))
     lines, stem = text.split("\n"), words.searchable(posixpath.splitext(path)[0].encode(errors="replace").decode())
     named = (words.searchable(piece.symbol) if piece.kind != "text" else "" for piece in pieces)
     bodies = (words.searchable("\n".join(lines[piece.first - 1 : piece.last])) for piece in pieces)
     return Outline(text, pieces, [(name, stem, body) for name, body in zip(named, bodies, strict=True)])
 
 
+def _decoded(content: bytes | None) -> str:
+    return (content or b"").decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
 def _read(path: str, content: bytes | None) -> tuple[str, list[Piece]]:
     if content and content.startswith(withheld.STUB):
         return "", []
-    text = (content or b"").decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    text = _decoded(content)
     if path.lower().endswith(DATA):
         from secondsig.context.profiles import profile
 
@@ -110,10 +118,7 @@ def _cut(lines: list[str], nested: Iterable[Piece]) -> Iterator[Piece]:
 
 
 def _notebook(text: str) -> tuple[str, list[Piece]]:
-    try:
-        sources = ["".join(cell["source"]).encode(errors="replace").decode() for cell in json.loads(text)["cells"]]
-    except (ValueError, KeyError, TypeError):
-        return "", []
+    sources = ["".join(cell["source"]).encode(errors="replace").decode() for cell in json.loads(text)["cells"]]
     starts = [number for number, line in enumerate(text.split("\n"), 1) if line.lstrip().startswith('"source":')]
     pieces, first = [], 1
     for number, source in enumerate(sources, 1):

@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 from secondsig import toolchains
 from secondsig.context import manifests
+from secondsig.context.blurring import without_passwords
 from secondsig.context.budget import Row, fitted
 from secondsig.context.index import Index
 from secondsig.context.listing import DATA
 from secondsig.context.maps import Map, is_test
+from secondsig.context.starts import Starts
 from secondsig.toolchains.syntax.definitions import is_source
 
 MOST_FOLDERS = 24
-_ENTRY = re.compile(r"(^|/)(__main__\.py|(main|cli|app|server|manage|index|lib)\.\w+)$")
 _CONVENTIONS = re.compile(
     r"(^|/)(AGENTS|CLAUDE|CONTRIBUTING|DEVELOPERS|ARCHITECTURE|architecture)\.\w+$|^\.github/workflows/"
     r"|^\.?(editorconfig|pre-commit-config|ruff\.toml|mypy\.ini|flake8|eslint|prettier|biome\.|golangci|rustfmt|clippy)"
@@ -61,7 +62,8 @@ class Pack(NamedTuple):
 
 def pack(index: Index, known: Map) -> Pack:
     paths = sorted(index.files, key=lambda path: (path.count("/"), path))
-    sources = [path for path in paths if is_source(path)]
+    sources = [path for path in paths if is_source(path) and path not in index.built]
+    starts = Starts(index, known.graph)
     kinds = Counter(posixpath.splitext(path)[1] for path in sources).most_common(4)
     size = f"Source files: {', '.join(f'{count} {ending}' for ending, count in kinds) or 'none'}."
     tests = Counter(path.partition("/")[0] + "/" if "/" in path else "./" for path in sources if is_test(path))
@@ -73,8 +75,8 @@ def pack(index: Index, known: Map) -> Pack:
     ]
     return Pack(
         f"{_role(index, '', [], 400)} {size}".strip(),
-        [_folder(index, known, path, files) for path, files in _grouped(sources).items()],
-        list(dict.fromkeys(_commands(index, known, paths))),
+        [_folder(index, starts, path, files) for path, files in _grouped(sources).items()],
+        list(dict.fromkeys(map(without_passwords, _commands(index, known, paths)))),
         conventions,
         {path: index.text(path) for path in paths if path.lower().endswith(DATA)},
     )
@@ -95,26 +97,13 @@ def _grouped(sources: list[str]) -> dict[str, list[str]]:
     return dict(sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))[: 2 * MOST_FOLDERS])
 
 
-def _folder(index: Index, known: Map, path: str, files: list[str]) -> Folder:
+def _folder(index: Index, starts: Starts, path: str, files: list[str]) -> Folder:
     code = [each for each in files if toolchains.side(each) == "code"]
     if not code:
         return Folder(path, len(files), "Tests.", [], "")
-    weight = {
-        each: (1 + len(known.graph.importers(each))) ** 2 * min(len(index.pieces(each)), 30) for each in code[:300]
-    }
-    central = max(weight, key=lambda each: (not each.endswith("__init__.py"), weight[each]))
     own = [each for each in code if posixpath.dirname(each) == path]
-    entries = list(dict.fromkeys([*filter(_ENTRY.search, own), central]))[-3:]
-    defined = (
-        piece for piece in index.pieces(central) if piece.kind in ("type", "function") and piece.symbol == piece.name
-    )
-    public = max(
-        defined,
-        key=lambda piece: (piece.name[0] != "_", piece.name[0].isupper(), piece.last - piece.first),
-        default=None,
-    )
     role = (path and _role(index, path, own, 110)) or _contents(index, path, code)
-    return Folder(path, len(files), role, entries, public.name if public else "")
+    return Folder(path, len(files), role, *starts.of(path, code))
 
 
 def _contents(index: Index, folder: str, files: list[str]) -> str:
@@ -122,7 +111,8 @@ def _contents(index: Index, folder: str, files: list[str]) -> str:
     sizes = Counter[str]()
     for path in files[:300]:
         sizes[re.split("[./]", path.removeprefix(f"{folder}/"))[0]] += len(index.pieces(path))
-    return f"Holds {', '.join(name for name, _ in sizes.most_common(5))}."
+    names = [name for name, _ in sizes.most_common() if not name.startswith("__")][:5]
+    return f"Holds {', '.join(names)}." if names else ""
 
 
 def _role(index: Index, folder: str, files: list[str], room: int) -> str:
@@ -138,7 +128,7 @@ def _role(index: Index, folder: str, files: list[str], room: int) -> str:
         said += re.findall(
             r"(?:\A|\n\n)([^\W\d].{15,}(?:\n\w.*)*+)(?!\n[=-])", index.text(posixpath.join(folder, name))
         )[:1]
-    text = " ".join(next(filter(None, said), "").split())
+    text = " ".join(without_passwords(next(filter(None, said), "")).split())
     return text if len(text) <= room else text[: text.rfind(". ", 0, room) + 1] or f"{text[: room - 1]}…"
 
 
@@ -152,6 +142,8 @@ def _commands(index: Index, known: Map, paths: list[str]) -> Iterator[str]:
             for each in toolchains.every()
             if each.module_of(posixpath.join(folder, "_"), tree) == folder
         ]
+        # Alone, `go test` runs one folder.
+        found = ["go test ./..." if command == "go test" else command for command in found]
         for path in built:
             found += manifests.commands(path, index.text(path)) if posixpath.dirname(path) == folder else []
         for program, name in (("make", "Makefile"), ("just", "justfile")):

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from secondsig import toolchains
 from secondsig.context import words
+from secondsig.context.blurring import MASKED, blurred, without_passwords
 from secondsig.context.index import Found, Index
 from secondsig.toolchains.syntax.definitions import is_source
 
@@ -35,13 +35,20 @@ def search(index: Index, query: str, limit: int, by_meaning: Sequence[str] = ())
     asked = words.telling(query)[:MOST_WORDS]
     ranked = _by_words(index, query, asked, max(CANDIDATES, limit))
     if by_meaning:
-        ranked = _fused(index, ranked, sorted(by_meaning[:50], key=lambda path: _standing(path, query) < 1))
+        ranked = _fused(index, ranked, sorted(by_meaning[:50], key=lambda path: _standing(index, path, query) < 1))
     distinct = {(found.path, found.piece): found for found in [*_by_name(index, query), *ranked]}
-    return [_hit(index, found, query, asked) for found in list(distinct.values())[:limit]]
+    best, inexact = list(distinct.values())[:limit], index.blurred_files()
+    # The slow, exact masker is worth loading only if blurring hid what is asked for, or what would be shown.
+    doubtful = (_is_obscured(found, index.lines(found), query, asked) for found in best if found.path in inexact)
+    if inexact and (blurred(query) != query or any(doubtful)):
+        return search(index.refresh(), query, limit, by_meaning)
+    return [_shown(index, found, query, asked) for found in best]
 
 
-def _standing(path: str, query: str) -> float:
-    if toolchains.side(path) == "test":
+def _standing(index: Index, path: str, query: str) -> float:
+    if path in index.built:
+        return 0.3
+    if index.is_test(path):
         return 1.3 if _ASKS_FOR_TESTS.search(query) else 0.5
     if not is_source(path) or _SECOND_HAND.search(path):
         return 1.2 if _ASKS_FOR_PROSE.search(query) else 0.65
@@ -60,7 +67,7 @@ def _by_name(index: Index, query: str) -> list[Found]:
         return (
             misspelt,
             not owned,
-            -_standing(found.path, ""),
+            -_standing(index, found.path, ""),
             nested,
             piece.kind == "value",
             len(found.path),
@@ -83,7 +90,7 @@ def _by_words(index: Index, query: str, asked: list[str], candidates: int) -> li
     for path, (best, *others) in by_file.items():
         # A file that matches in several places is about the subject. Its other places come well after.
         support = sum(found.score * 0.3 / place for place, found in enumerate(others[:4], 1))
-        standing = _standing(path, query)
+        standing = _standing(index, path, query)
         ranked.append(best._replace(score=(best.score + support + breadth[path]) * standing))
         ranked += [each._replace(score=each.score * standing * 0.7**place) for place, each in enumerate(others, 1)]
     return sorted(ranked, key=lambda found: (-found.score, found[:2]))
@@ -112,9 +119,21 @@ def _fused(index: Index, ranked: list[Found], by_meaning: list[str]) -> list[Fou
     return [best.get(path) or Found(path, index.pieces(path)[0]) for path in order] + ranked
 
 
-def _hit(index: Index, found: Found, query: str, asked: list[str]) -> Hit:
+def _is_obscured(found: Found, lines: list[str], query: str, asked: list[str]) -> bool:
+    """A mask would be shown, or may lie over the words that matched."""
+    shown = " ".join(_hit(found, lines, query, asked)[2:])
+    return MASKED in (shown if any(word[:5] in shown.lower() for word in asked) else "".join([shown, *lines]))
+
+
+def _shown(index: Index, found: Found, query: str, asked: list[str]) -> Hit:
+    lines = without_passwords("\n".join(index.lines(found)), found.path).split("\n")
+    hit = _hit(found, lines, query, asked)
+    return hit._replace(symbol=without_passwords(hit.symbol))
+
+
+def _hit(found: Found, lines: list[str], query: str, asked: list[str]) -> Hit:
     """A piece whose name matches is shown by its head, and any other by the line that matches best."""
-    piece, lines = found.piece, index.lines(found) or [""]
+    piece, lines = found.piece, lines or [""]
 
     def fit(text: str) -> tuple[bool, int]:
         return query in text, sum(word[:5] in text.lower() for word in asked)

@@ -14,11 +14,12 @@ from secondsig.system.files import private_dir
 
 T = TypeVar("T")
 NAME = "index.db"
-FORMAT = 1
+FORMAT = 2
 """Raise it when the tables, or what is read out of a file, change."""
 TABLES = """
 CREATE TABLE imports (reader, key, names, PRIMARY KEY (reader, key)) WITHOUT ROWID;
 CREATE TABLE files (id INTEGER PRIMARY KEY AUTOINCREMENT, key BLOB UNIQUE, blurred);
+CREATE TABLE sides (path BLOB PRIMARY KEY, side) WITHOUT ROWID;
 CREATE TABLE texts (file INTEGER PRIMARY KEY, text);
 CREATE TABLE pieces (id INTEGER PRIMARY KEY, file, name COLLATE NOCASE, symbol, kind, line, first, last);
 CREATE INDEX pieces_by_name ON pieces (name);

@@ -14,7 +14,10 @@ STUB = b"secondsig did not store this file: "
 _CREDENTIAL_NAME = re.compile(
     r"(^|/)(\.env(rc|[.-][\w.-]+)?|[\w.-]+\.env|[._]netrc|\.npmrc|\.pypirc|\.pgpass|\.git-credentials|\.htpasswd"
     r"|id_(rsa|dsa|ecdsa|ed25519)|\.?(credentials|secrets)(\.(json|ya?ml|toml))?|service[_-]?account[\w-]*\.json"
-    r"|[^/]+\.(pem|key|p12|pfx|jks|keystore|kdbx|tfstate(\.backup)?))$"
+    r"|\.docker/config\.json|\.docker(cfg|configjson)|\.kube/config|(containers|\.?composer|\.codex)/auth\.json"
+    r"|gh/hosts\.yml|\.(s3cfg|boto|my\.cnf|vault-token|terraformrc)|rclone\.conf|credentials\.tfrc\.json"
+    r"|application_default_credentials\.json|client_secret[\w.-]*\.json|\.azure/\w*[tT]oken\w*\.json"
+    r"|[^/]+\.(pem|key|ppk|p12|pfx|jks|keystore|kdbx|tfstate(\.backup)?))$"
 )
 _TEMPLATE = re.compile(r"[.-](example|sample|template|dist|defaults|md|py|[cm]?[jt]s|go|rs|sh)(\.\w+)?$")
 
@@ -43,7 +46,7 @@ def notebook_sources(content: bytes) -> bytes:
             for cell in notebook["cells"]
         ]
         metadata = {key: value for key, value in notebook.get("metadata", {}).items() if key == "kernelspec"}
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return content
     stripped = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 4}
     return json.dumps(stripped, indent=1, ensure_ascii=False).encode(errors="replace") + b"\n"

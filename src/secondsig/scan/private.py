@@ -105,7 +105,7 @@ def is_allowed(value: str, allowed: tuple[str, ...]) -> bool:
 
 
 def find(matcher: Matcher, data: bytes, path: str, above: bytes | None) -> Iterator[tuple[str, Hit]]:
-    """Each hit with its value, which an allowlist may name. `above` is the file before `data`, or None for a message."""
+    """Each hit with its value, which an allowlist may name. `above` is what precedes `data`. Messages have none."""
     docstrings: list[int] | None = None
     for match in matcher.matches(data):
         if match.value in STOCK_ADDRESSES:

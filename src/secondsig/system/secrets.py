@@ -129,10 +129,13 @@ class Masker:
                 start = max(start, position)
                 pieces += [data[position:start], re.sub(rb"[^\r\n]+", MASK, data[start:end])]
                 position = end
-        masked = b"".join([*pieces, data[position:]])
+        return self.mask_known(b"".join([*pieces, data[position:]]))
+
+    def mask_known(self, data: bytes) -> bytes:
+        """Only the keys in the environment, which needs no rules."""
         for value in self._known:
-            masked = masked.replace(value, MASK)
-        return masked
+            data = data.replace(value, MASK)
+        return data
 
     def clean(self, text: str) -> str:
         """Text from a model, a test or a person, made safe to store and to print."""
