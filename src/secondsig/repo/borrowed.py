@@ -35,7 +35,7 @@ def credentials_among(repo: Repo, paths: Iterable[str]) -> list[Path]:
     for path in paths:
         source = repo.root / path
         inside = _small_folder(source) if source.is_dir() and not _installed(source) else None
-        found += [file for file in inside or [source] if file.is_file() and withheld.is_credential(file.name)]
+        found += [file for file in inside or [source] if file.is_file() and withheld.is_credential(file.as_posix())]
     return found
 
 
@@ -62,7 +62,7 @@ def lend(repo: Repo, root: Path, paths: Iterable[str], depth: int = 1, *, genero
                 target.symlink_to(source)
         else:
             for file in files:
-                if not withheld.is_credential(file.name):
+                if not withheld.is_credential(file.as_posix()):
                     copy = target / file.relative_to(source)
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copy2(file, copy, follow_symlinks=False)

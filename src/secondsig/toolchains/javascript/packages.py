@@ -42,7 +42,7 @@ def parsed(text: str) -> Json:
         text = re.sub(f"{_STRING}|{noise}", lambda m: m[1] or "", text, flags=re.DOTALL)
     try:
         found = json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         return {}
     return found if isinstance(found, dict) else {}
 
