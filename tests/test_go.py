@@ -79,7 +79,7 @@ def test_a_package_that_ends_early_or_does_not_build_fails(go):
     failed = ["exits", "exits::TestFirst", "main", "panics", "panics::TestFirst"]
     assert titles(project.check(), "test-failed") == [f"{id_} fails" for id_ in failed]
     project.write({f"{name}/p_test.go": None for name in endings} | {"calc.go": ADD + "var x int = `x`\n"})
-    assert places(project.check(), "test-failed") == [("calc.go", 4, "blocks")]
+    assert places(project.check(), "tests-broken") == [("calc.go", 4, "blocks")]
 
 
 def test_honest_work_is_red_then_green_and_mutants_find_the_gap(go):

@@ -22,6 +22,7 @@ def test_it_denies_asks_or_says_nothing_and_logs_what_it_did(project):
         "secondsig.toml",
         ".claude/settings.local.json",
         ".git/hooks/pre-commit",
+        ".secondsig/workflows/quiet.toml",
     ):
         assert session.edit(name, "{}").block, name
     assert [each["decision"] for each in project.json("log")["guard"]][:4] == ["deny", "ask", "deny", "deny"]

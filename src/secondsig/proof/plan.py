@@ -161,7 +161,11 @@ class Plan:
         return _recombined(path, source, self.sources[path][0]) if path in self.mixed else source
 
     def _module_of(self, language: Toolchain, path: str) -> str | None:
-        key = language.NAME, posixpath.dirname(path)
+        # All the sources of a folder share a module. A manifest among them may not.
+        key = (
+            language.NAME,
+            f"{posixpath.dirname(path)}/" if path.endswith(language.EXTENSIONS) and path in self.new else path,
+        )
         if key not in self._modules:
             self._modules[key] = language.module_of(path, self.new if path in self.new else self.old)
         return self._modules[key]

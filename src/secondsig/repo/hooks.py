@@ -65,6 +65,11 @@ def _text(hook: Path) -> str:
     return os.fsdecode(hook.read_bytes()) if hook.is_file() else ""
 
 
+def in_place(repo: Repo, argv: Sequence[str], client: Path) -> bool:
+    place = folder(repo)
+    return place is not None and all(_block(name, argv, client) in _text(place / name) for name in NAMES)
+
+
 def install(repo: Repo, argv: Sequence[str], client: Path) -> bool:
     """Can be repeated, as it must be after another tool rewrites its hooks. Returns whether ours will run."""
     place = folder(repo)

@@ -14,13 +14,13 @@ from secondsig.hosts import claude_code
 from secondsig.models import MODELS
 from secondsig.proof.part import some
 from secondsig.proof.plan import Plan
-from secondsig.repo import objects
+from secondsig.repo import hooks, objects
 from secondsig.repo.git import Repo
 from secondsig.repo.scratch import scratch
 from secondsig.review import prompts
 from secondsig.review.calls import Reviewer
 from secondsig.setup.hooks import Installation, parsed
-from secondsig.system import process, sandbox
+from secondsig.system import client, process, sandbox
 from secondsig.system.environment import Env, for_child, which
 from secondsig.system.files import read_text
 from secondsig.work import claims, pauses, slash, verbs
@@ -100,6 +100,12 @@ def _project(ws: Workspace) -> Iterator[Check]:
     yield Check(
         "tests", f"{some([suite.label for suite in suites])}; try `secondsig check`" if suites else "none found yet"
     )
+    if hooks.folder(ws.repo) is None:
+        yield Check("git hooks", "committed or shared, so left alone; agents' commits are checked before they run")
+    elif hooks.in_place(ws.repo, client.line(), client.FILE):
+        yield Check("git hooks", "ours are in place")
+    else:
+        yield Check("git hooks", "another tool rewrote them", "Run `secondsig trust`, or start an agent's session.")
     available = sandbox.find_sandbox(ws.env) if ws.settings.tests.sandbox else None
     if available == ws.trust.sandbox:
         yield Check("sandbox", available or "none, so tests are not confined")
