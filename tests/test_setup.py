@@ -191,6 +191,14 @@ def test_the_block_in_agents_md_is_optional_and_is_taken_out_again(project):
     assert project.git("status", "--porcelain") == ""
 
 
+def test_a_persons_check_and_the_gate_share_their_evidence(project):
+    session = project.init().session()
+    session.edit("calc.py", variant("fine"))
+    assert project.check()["open"]
+    assert session.stop().silent
+    assert [call["purpose"] for call in project.json("log")["calls"]] == ["tests", "review"]
+
+
 def test_the_off_switch(world, project):
     project.init()
     world.env["SECONDSIG_DISABLE"] = "1"

@@ -36,6 +36,8 @@ class SplitBill(unittest.TestCase):
 NEW_TEST = """
     def test_nobody_to_pay(self):
         self.assertRaises(ValueError, split_bill, 1000, -1)
+        self.assertRaises(ValueError, split_bill, 1000, 0)
+        self.assertEqual(split_bill(1000, 1), [1000])
 """
 SLOPPY = GUARD + "    return [cents // people] * people"
 CHANGES = {
@@ -50,7 +52,7 @@ CHANGES = {
 
 @click.command("demo")
 def command() -> None:
-    """Run secondsig on a bad change, a bent test and a good change, in a sample repository."""
+    """See it at work in a sample repository."""
     with tempfile.TemporaryDirectory(prefix="secondsig-demo-") as folder:
         root = Path(folder, "bills").resolve()
         root.mkdir()

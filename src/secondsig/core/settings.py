@@ -43,13 +43,13 @@ class TestSettings(Section, frozen=True):
     tags: tuple[str, ...] = ()
     race: bool = False
     lock: str | None = None
-    timeout_s: Seconds = 600
+    timeout_s: Seconds = 600.0
     sandbox: bool = True
     in_place: bool = False
     pass_env: tuple[str, ...] = ()
     pass_files: tuple[str, ...] = ()
     mutants: Annotated[int, msgspec.Meta(ge=0)] = 6
-    mutant_budget_s: Amount = 20
+    mutant_budget_s: Amount = 20.0
 
 
 class ModelSettings(Section, frozen=True):
@@ -62,17 +62,17 @@ class ReviewSettings(Section, frozen=True):
     reviewers: tuple[ReviewerName, ...] | None = None
     command: tuple[str, ...] = ()
     when: Literal["edit", "stop", "commit"] = "edit"
-    coalesce_ms: Amount = 5000
+    coalesce_ms: Amount = 5000.0
     max_rounds: Count = 5
     block_severity: Severity = "major"
     block_confidence: Annotated[int, msgspec.Meta(ge=1, le=5)] = 4
     min_surface: Severity = "minor"
     effort: Effort = "xhigh"
     mid_task_effort: Effort = "medium"
-    mid_task_gap_s: Amount = 300
+    mid_task_gap_s: Amount = 300.0
     calls_per_hour: Count = 30
-    timeout_s: Seconds = 900
-    wait_s: Annotated[float, msgspec.Meta(ge=0, le=LONGEST_WAIT_S)] = 600
+    timeout_s: Seconds = 900.0
+    wait_s: Annotated[float, msgspec.Meta(ge=0, le=LONGEST_WAIT_S)] = 600.0
     codex: ModelSettings = ModelSettings()
     claude: ModelSettings = ModelSettings()
 
@@ -84,7 +84,7 @@ class GuardSettings(Section, frozen=True):
     triage: Literal["off", "observe", "ask", "governed"] = "off"
     triage_model: str | None = None
     prewrite: bool = False
-    deadline_s: Annotated[float, msgspec.Meta(gt=0, le=LONGEST_WAIT_S)] = 60
+    deadline_s: Annotated[float, msgspec.Meta(gt=0, le=LONGEST_WAIT_S)] = 60.0
 
 
 class ScanSettings(Section, frozen=True):
@@ -115,7 +115,7 @@ class Settings(Section, frozen=True):
     language: str | None = None
     reuse: Literal["prefer", "libraries", "no-new-dependencies"] | None = None
     exclude: tuple[str, ...] = ()
-    max_file_mb: Seconds = 5
+    max_file_mb: Seconds = 5.0
     commands: Commands = Commands()
     tests: TestSettings = TestSettings()
     modules: dict[str, ModuleSettings] = {}

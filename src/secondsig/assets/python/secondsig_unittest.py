@@ -103,6 +103,7 @@ def main() -> None:
             if report.relative(file) not in report.skip:
                 run(file, report)
     report.finish()
+    sys.exit(any(case[0] == "failed" for case in report.cases.values()))
 
 
 if __name__ == "__main__":
