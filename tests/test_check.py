@@ -236,10 +236,11 @@ def test_a_2_gb_untracked_file_is_named_but_not_stored_or_sent(world):
     session.shell("""python3 -c "open('data.bin', 'w').truncate(2**31)" """)
     session.edit("test_data.py", test)
     assert session.stop().silent
+    session.send("PreToolUse", tool_name="Bash", tool_input={"command": "git add -A && git commit -m all"})
     assert "data.bin: an untracked file over the size limit" in world.reviewer.prompts[0]
     stored = [
         path
         for folder in (project.root / ".git", world.home / ".cache" / "secondsig" / "checkouts")
         for path in Path(folder).rglob("*")
     ]
-    assert sum(path.lstat().st_size for path in stored) < 5 * 2**20
+    assert sum(path.lstat().st_size for path in stored) < 2 * 2**20

@@ -11,7 +11,7 @@ from secondsig.core.change import Change, digest
 from secondsig.core.errors import CouldNotRun
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.ledger.records import Proof, Timing
-from secondsig.proof import patterns, recorded, tools
+from secondsig.proof import patterns, recorded, red, tampering, tools
 from secondsig.proof.bench import bench
 from secondsig.proof.mutants import Trial
 from secondsig.proof.part import Part, counted, together
@@ -63,7 +63,7 @@ def collect(
 
 def _prove(plan: Plan, runs: Runs) -> dict[str, Part]:
     tables = [Table(plan, suite, runs) for suite in plan.suites]
-    results = [_attempt(table.tests, table) for table in tables]
+    results = [_attempt(Table.tests, table) for table in tables]
     tests = together(results, "no test reaches this change" if plan.all_suites and not tables else NO_TESTS)
     if tests.outcome in (Outcome.FAILED, Outcome.COULD_NOT_RUN) and runs.bench.hidden:
         names = ", ".join(path.name for path in runs.bench.hidden[:3])
@@ -81,11 +81,11 @@ def _prove(plan: Plan, runs: Runs) -> dict[str, Part]:
         waits = Part(Outcome.NOT_APPLICABLE, NOT_REACHED)
         return {TESTS: tests, UNTAMPERED: read if read.findings else waits, RED: waits}
 
-    untampered, trial = [read, *(_attempt(table.untampered, table) for table in green)], Trial(plan, green)
+    untampered, trial = [read, *(_attempt(tampering.untampered, table) for table in green)], Trial(plan, green)
     untampered += [
         Part(Outcome.COULD_NOT_RUN, "the old tests were not run") for table in untried if table.changed_tests
     ]
-    red = together([_attempt(table.red, table) for table in green], "no new test of new code")
+    reds = together([_attempt(red.red, table) for table in green], "no new test of new code")
     try:
         if weakened := trial.lost_coverage():
             untampered.append(Part(Outcome.FAILED, "the rewritten tests catch less than the old ones", weakened))
@@ -93,13 +93,13 @@ def _prove(plan: Plan, runs: Runs) -> dict[str, Part]:
     except CouldNotRun as cause:
         mutants = Part(Outcome.COULD_NOT_RUN, str(cause))
     nothing = "no old test was changed"
-    return {TESTS: tests, UNTAMPERED: together(untampered, nothing), RED: red, MUTANTS: mutants}
+    return {TESTS: tests, UNTAMPERED: together(untampered, nothing), RED: reds, MUTANTS: mutants}
 
 
-def _attempt(judge: Callable[[], Part], table: Table) -> Part:
+def _attempt(judge: Callable[[Table], Part], table: Table) -> Part:
     """A module that the change only reaches, and that cannot run here, is named and holds nothing."""
     try:
-        part = judge()
+        part = judge(table)
     except CouldNotRun as cause:
         part = Part(Outcome.COULD_NOT_RUN, f"{table.suite.label}: {cause}")
     excused = (

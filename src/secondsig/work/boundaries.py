@@ -1,5 +1,6 @@
 """Before a tool runs: what the workflow does not allow yet, and commits and pushes that can be seen coming."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -12,8 +13,8 @@ from secondsig.core.workflow import Step, Subject
 from secondsig.guard.reading.git import GitCall, git_call
 from secondsig.guard.reading.invocation import Invocation, known, options
 from secondsig.ledger.records import Accepted
-from secondsig.repo import branches, hooks, outgoing, snapshot
-from secondsig.repo.git import GitError, Repo, enclosing
+from secondsig.repo import branches, hooks, outgoing, snapshot, withheld
+from secondsig.repo.git import GitError, Repo, enclosing, split
 from secondsig.scan import changes
 from secondsig.system import client
 from secondsig.views import messages
@@ -49,6 +50,7 @@ _COMMIT_VALUED = (
     "--squash",
     "--cleanup",
 )
+MAX_TRIED_BYTES = 5 * 2**20
 _LEAVE_FILES_ALONE = (
     "",
     "cd",
@@ -211,6 +213,10 @@ def _tree(repo: Repo, git: GitCall, earlier: Sequence[Invocation]) -> list[str] 
         or given.operands
         or given.has("-p", "--patch", "--interactive", "--pathspec-from-file", "-o", "--only")
     ):
+        return None
+    new = split(repo.git("ls-files", "-z", "--others", "--exclude-standard")) if additions else ()
+    # Trying the `git add` out would store these.
+    if any(withheld.is_credential(path) or os.lstat(repo.root / path).st_size > MAX_TRIED_BYTES for path in new):
         return None
     tracked: list[tuple[Path, Sequence[str]]] = (
         [(repo.root, ["-u"])] if any(name in ("-a", "--all") for name, _ in given.given) else []
