@@ -3,10 +3,12 @@ import os
 import random
 import sqlite3
 from contextlib import closing
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.clis import need
 from support.world import fake_key
 
 from secondsig.context import index as indexing
@@ -84,7 +86,7 @@ def test_a_second_ranking_adds_files_but_never_displaces_a_definition(shop):
 
 
 def test_a_real_model_finds_a_file_by_meaning_alone(shop):
-    pytest.importorskip("onnxruntime", reason="needs the embeddings extra, and downloads a 90 MB model")
+    need(find_spec("onnxruntime"), "The embeddings extra, which downloads a 90 MB model,")
     repo, model = repo_of(shop), Model("Xenova/all-MiniLM-L6-v2")
     listing, query = Listing.of_working_tree(repo, Settings()), "attempt again following errors"
     assert find(shop, query) == []

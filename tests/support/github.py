@@ -6,10 +6,12 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingUnixStreamServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+from support.clis import need
+
 
 class GitHub:
     def __init__(self, world):
-        assert world.offer("gh"), "these tests need gh: `apt-get install gh`, or see https://cli.github.com"
+        need(world.offer("gh"), "gh")
         self.private = {}
         """By OWNER/REPO. Any other repository is not found."""
         self.items = {"issues": [], "issues/comments": [], "pulls/comments": []}
