@@ -19,13 +19,18 @@ def need(found, what):
     return found
 
 
-def installed():
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    with (FOLDER / "lock").open("w") as lock:
+def from_npm(folder, pinned):
+    """Their node_modules."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (FOLDER / "done").exists():
-            packages = [f"{name}@{version}" for name, version in PINNED.items()]
-            npm = [need(shutil.which("npm"), "npm"), "install", "--no-audit", "--no-fund", "--prefix", FOLDER]
+        if not (folder / "done").exists():
+            packages = [f"{name}@{version}" for name, version in pinned.items()]
+            npm = [need(shutil.which("npm"), "npm"), "install", "--no-audit", "--no-fund", "--prefix", folder]
             need(subprocess.run([*npm, *packages], check=False).returncode == 0, "the npm registry")
-            (FOLDER / "done").touch()
-    return FOLDER / "node_modules" / ".bin"
+            (folder / "done").touch()
+    return folder / "node_modules"
+
+
+def installed():
+    return from_npm(FOLDER, PINNED) / ".bin"

@@ -1,9 +1,5 @@
 """Real JavaScript tools, pinned, installed from npm on first use."""
 
-import fcntl
-import shutil
-import subprocess
-
 from support import clis
 
 PINNED = {
@@ -21,15 +17,7 @@ FOLDER = clis.FOLDER.with_name("-".join(["node", *PINNED.values()]))
 
 def installed():
     """Their node_modules."""
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    with (FOLDER / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (FOLDER / "done").exists():
-            packages = [f"{name}@{version}" for name, version in PINNED.items()]
-            npm = [clis.need(shutil.which("npm"), "npm"), "install", "--no-audit", "--no-fund", "--prefix", FOLDER]
-            clis.need(subprocess.run([*npm, *packages], check=False).returncode == 0, "the npm registry")
-            (FOLDER / "done").touch()
-    return FOLDER / "node_modules"
+    return clis.from_npm(FOLDER, PINNED)
 
 
 def add_to(project, *names):

@@ -6,6 +6,7 @@ import msgspec
 
 from secondsig.cli import common
 from secondsig.core.errors import CouldNotRun, SetupError
+from secondsig.core.wording import counted
 from secondsig.repo.git import Repo
 from secondsig.scan import disk, gh, posts
 from secondsig.scan.engine import Engine
@@ -78,7 +79,7 @@ def command(paths: tuple[Path, ...], github: str | None, redact: bool, as_json: 
     findings = [msgspec.structs.replace(found, id=f"S{number}") for number, found in enumerate(scanned.findings, 1)]
     lines = [*map(messages.headline, findings), *(f"could not finish: {cause}" for cause in scanned.unread)]
     lines += {found.rule: f"{found.rule}: {found.body}" for found in findings}.values()
-    total = f"{scanned.count} {'text' if github else 'file'}{'s' * (scanned.count != 1)}"
+    total = counted(scanned.count, "text" if github else "file")
     lines.append(f"{len(findings) or 'No'} finding{'s' * (len(findings) != 1)} in {total}.")
     data = {"findings": msgspec.to_builtins(findings), "scanned": scanned.count, "unread": scanned.unread}
     common.finish("\n".join(lines), data, as_json, 1 if findings else 3 if scanned.unread else 0)

@@ -6,6 +6,7 @@ import click
 
 from secondsig.cli import common
 from secondsig.core.errors import SetupError
+from secondsig.core.wording import counted
 from secondsig.views import sarif, summary
 from secondsig.work import identity, records_ref, verifying
 from secondsig.workspace import trusted
@@ -51,7 +52,7 @@ def command(
             raise click.UsageError("--publish verifies nothing, so it takes no RANGE, --strict, --sarif or --summary.")
         common.people_only("verify --publish")
         count = records_ref.publish(common.caller().ws, publish)
-        common.finish(f"Published {count} new record{'s' * (count != 1)}.", {"published": count}, as_json)
+        common.finish(f"Published {counted(count, 'new record')}.", {"published": count}, as_json)
     # A person's `caller` would read the working tree's settings and the user's.
     by_agent = identity.agent_session(os.environ, trusted(Path.cwd(), os.environ))
     ws = common.caller(runs=True).ws if by_agent else None

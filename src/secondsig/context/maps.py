@@ -11,6 +11,7 @@ from secondsig.context.graph import Graph
 from secondsig.core.settings import Settings
 from secondsig.repo import withheld
 from secondsig.repo.tree import Tree
+from secondsig.toolchains import is_test
 from secondsig.toolchains.protocol import EVERYTHING, inside
 
 MOST_ARROWS = 20
@@ -51,11 +52,6 @@ class Map:
             self.shown(importer for importer in importers if not is_test(importer)),
             self.tests(files),
         )
-
-
-def is_test(path: str) -> bool:
-    language = toolchains.for_source(path)
-    return bool(language and language.is_test(path))
 
 
 def _subject(path: str) -> str:

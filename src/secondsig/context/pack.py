@@ -12,8 +12,10 @@ from secondsig.context.blurring import without_passwords
 from secondsig.context.budget import Row, fitted
 from secondsig.context.index import Index
 from secondsig.context.listing import DATA
-from secondsig.context.maps import Map, is_test
+from secondsig.context.maps import Map
 from secondsig.context.starts import Starts
+from secondsig.core.wording import counted
+from secondsig.toolchains import is_test
 from secondsig.toolchains.syntax.definitions import is_source
 
 MOST_FOLDERS = 24
@@ -69,7 +71,7 @@ def pack(index: Index, known: Map) -> Pack:
     tests = Counter(path.partition("/")[0] + "/" if "/" in path else "./" for path in sources if is_test(path))
     tools = dict.fromkeys(re.findall(r"(?m)^\[tool\.(\w+)", index.text("pyproject.toml")))
     conventions = [
-        *(f"{count} test file{'s' * (count != 1)} in {folder}" for folder, count in tests.most_common(3)),
+        *(f"{counted(count, 'test file')} in {folder}" for folder, count in tests.most_common(3)),
         *(f"{tool} (pyproject.toml)" for tool in tools),
         *filter(_CONVENTIONS.search, paths),
     ]

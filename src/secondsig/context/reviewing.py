@@ -14,6 +14,7 @@ from secondsig.context.listing import MAX_TEXT_BYTES, Listing
 from secondsig.context.maps import Map
 from secondsig.core.change import Files
 from secondsig.core.settings import Settings
+from secondsig.core.wording import counted
 from secondsig.repo.tree import Tree
 from secondsig.toolchains import syntax
 from secondsig.toolchains.syntax import nodes
@@ -134,6 +135,6 @@ def _oversized(request: str, sources: list[tuple[str, str]]) -> list[str]:
     counts = [len(set(old.splitlines()) ^ set(new.splitlines())) for old, new in sources]
     length = len(request.split())
     expected = 40 + length if _SMALL_TASK.search(request) else 300 + 10 * length
-    size = f"about {sum(counts)} lines of code in {len(counts)} file{'s' * (len(counts) != 1)}"
+    size = f"about {sum(counts)} lines of code in {counted(len(counts), 'file')}"
     note = f"The change ({size}) is far larger than its request suggests. Was all of it asked for?"
     return [note] if length and sum(counts) > expected else []

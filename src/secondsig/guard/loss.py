@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from secondsig.core.guard import Judgement
+from secondsig.core.wording import some
 from secondsig.guard.answers import DISCARDS, answer
 from secondsig.guard.credentials import holds_credentials
 from secondsig.guard.place import Place, Target
@@ -68,7 +69,7 @@ class Work:
             and (sweeping or holds_credentials(f"{self.repo.root}/{file.path}", self.place))
         ]
         if ignored:
-            return answer("loses-ignored", _listed(ignored), discards=True)
+            return answer("loses-ignored", some(ignored), discards=True)
         lost = [
             file.path
             for file in files
@@ -76,14 +77,10 @@ class Work:
             and not (file.state == UNTRACKED and disposable(file.path))
             and file.path not in self.own
         ]
-        return answer("loses-work", _listed(lost), discards=True) if lost else DISCARDS
+        return answer("loses-work", some(lost), discards=True) if lost else DISCARDS
 
 
 def judge_unversioned(target: Target, *, recursive: bool) -> Judgement:
     """With no repository there is no snapshot, and no telling whose a folder is."""
     is_folder = recursive and os.path.isdir(target.base) and target.whole
     return answer("loses-unversioned", target) if is_folder and not disposable(target.base) else DISCARDS
-
-
-def _listed(paths: Sequence[str]) -> str:
-    return ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if paths[3:] else "")

@@ -10,11 +10,12 @@ from secondsig import toolchains
 from secondsig.core.change import Change, digest
 from secondsig.core.errors import CouldNotRun
 from secondsig.core.evidence import Evidence, Outcome
+from secondsig.core.wording import counted
 from secondsig.ledger.records import Proof, Timing
 from secondsig.proof import patterns, recorded, red, tampering, tools
 from secondsig.proof.bench import bench
 from secondsig.proof.mutants import Trial
-from secondsig.proof.part import Part, counted, together
+from secondsig.proof.part import Part, together
 from secondsig.proof.plan import Plan
 from secondsig.proof.recorded import MUTANTS, NOT_REACHED, RED, TESTS, TOOLS, UNTAMPERED
 from secondsig.proof.runs import Runs
@@ -48,17 +49,11 @@ def collect(
             parts[TOOLS], watched = beside.result()
         finally:
             abandoned.set()
-    if plan.all_suites and all(suite.selection == suite.whole for suite in plan.all_suites):
+    ran_all = all(suite.selection == suite.whole for suite in plan.all_suites)
+    if plan.all_suites and ran_all:
         ws.ledger.put(Timing(sum(runs.seconds.values())), "")
     evidence = [_filed(ws, change, session, kind, part) for kind, part in parts.items()]
-    return recorded.keep(
-        ws,
-        change,
-        session,
-        evidence,
-        runs.watched | watched,
-        whole=all(suite.selection == suite.whole for suite in plan.all_suites),
-    )
+    return recorded.keep(ws, change, session, evidence, runs.watched | watched, whole=ran_all)
 
 
 def _prove(plan: Plan, runs: Runs) -> dict[str, Part]:
@@ -111,9 +106,7 @@ def _attempt(judge: Callable[[Table], Part], table: Table) -> Part:
 def _by_reading(plan: Plan) -> Part:
     """What running cannot see."""
     changed = {path: texts for path, texts in plan.sources.items() if not toolchains.is_foreign(path)}
-    reaching = [
-        path for path in sorted(plan.reached) if (language := toolchains.for_source(path)) and language.is_test(path)
-    ]
+    reaching = filter(toolchains.is_test, sorted(plan.reached))
     tests = plan.new.texts(sorted(reaching, key=lambda path: path not in changed)[:MOST_TESTS_READ])
     findings = patterns.inspect(changed, tests, lambda path: toolchains.side(path) == "test")
     # A signature is for the file as it is now.

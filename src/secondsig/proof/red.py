@@ -2,7 +2,8 @@
 
 from secondsig.core.evidence import Outcome
 from secondsig.core.finding import Weight
-from secondsig.proof.part import Part, counted, found, some
+from secondsig.core.wording import counted, some
+from secondsig.proof.part import Part, found
 from secondsig.proof.runs import failing, passing
 from secondsig.proof.table import NOT_FROM_A_COPY, Table, failure_of
 from secondsig.toolchains.protocol import Case

@@ -13,8 +13,9 @@ from functools import cached_property
 
 from secondsig.core.evidence import Outcome
 from secondsig.core.finding import Finding, Weight
+from secondsig.core.wording import some
 from secondsig.proof import reshaping
-from secondsig.proof.part import Part, found, some
+from secondsig.proof.part import Part, found
 from secondsig.proof.plan import Plan, Suite
 from secondsig.proof.runs import UNREACHABLE, Runs, failing, passing, unreachable
 from secondsig.repo import snapshot

@@ -5,8 +5,9 @@ from msgspec.structs import replace
 from secondsig.core.change import digest
 from secondsig.core.evidence import Outcome
 from secondsig.core.finding import Finding, Weight
+from secondsig.core.wording import counted, some
 from secondsig.proof import reshaping
-from secondsig.proof.part import Part, counted, found, some
+from secondsig.proof.part import Part, found
 from secondsig.proof.runs import failing, passing
 from secondsig.proof.table import NOT_FROM_A_COPY, Table
 from secondsig.toolchains.protocol import EXIT_STATUS

@@ -7,6 +7,7 @@ import msgspec
 
 from secondsig.core.change import Change
 from secondsig.core.settings import ReviewerName, Settings
+from secondsig.core.wording import some
 from secondsig.models import MODELS, command
 from secondsig.repo import snapshot
 from secondsig.repo.git import Repo
@@ -54,7 +55,6 @@ def _reviewers(repo: Repo, settings: Settings, confirm: Confirm, earlier: Trust 
 
 
 def describe(repo: Repo, trust: Trust) -> list[str]:
-    from secondsig.proof.part import some
     from secondsig.proof.plan import Plan
     from secondsig.toolchains.configured import spelled
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from secondsig.core.change import Change
 from secondsig.core.errors import CouldNotRun, SetupError
 from secondsig.core.settings import ReviewerName
+from secondsig.core.wording import some
 from secondsig.hosts import claude_code
 from secondsig.models import MODELS
-from secondsig.proof.part import some
 from secondsig.proof.plan import Plan
 from secondsig.repo import hooks, objects
 from secondsig.repo.git import Repo

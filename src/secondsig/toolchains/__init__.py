@@ -24,6 +24,11 @@ def for_source(path: str) -> Toolchain | None:
     return next((toolchain for toolchain in every() if path.endswith(toolchain.EXTENSIONS)), None)
 
 
+def is_test(path: str) -> bool:
+    language = for_source(path)
+    return bool(language and language.is_test(path))
+
+
 def side(path: str, old: str = "", new: str = "") -> Side:
     """Tests, fixtures, snapshots and runner settings are the test side."""
     opinions = {toolchain.side(path, old, new) for toolchain in every()} - {None}

@@ -151,6 +151,11 @@ def inside(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(f"{folder}/")
 
 
+def present(site: Site, paths: Iterable[str]) -> list[str]:
+    """Those that the site's tree has, as absolute paths."""
+    return [str(site.root / path) for path in paths if path in site.tree]
+
+
 def with_exit_status(cases: dict[str, Case], done: Finished) -> Results:
     """A run that fails although no test did still fails."""
     output = done.stdout + done.stderr

@@ -9,6 +9,7 @@ import msgspec
 from secondsig.core.change import Entry
 from secondsig.core.evidence import Evidence
 from secondsig.core.finding import Finding, Weight
+from secondsig.core.wording import counted
 from secondsig.system.secrets import TERMINAL_CONTROL
 from secondsig.views import messages
 
@@ -60,7 +61,7 @@ def _conclusion(result: Verification) -> str:
     word, count = {0: "Passed", 1: "Failed", 3: "Unverified"}[result.status], len(result.files)
     unsigned = len(result.weighing(Weight.NEEDS_SIGNATURE))
     to_sign = f", with {unsigned} to sign" if unsigned else ""
-    return f"{word}{to_sign} ({result.base[:8]}..{result.tip[:8]}, {count} changed file{'s' * (count != 1)})"
+    return f"{word}{to_sign} ({result.base[:8]}..{result.tip[:8]}, {counted(count, 'changed file')})"
 
 
 def _evidence(result: Verification) -> str:

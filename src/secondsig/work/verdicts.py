@@ -36,7 +36,7 @@ def workflow_for(course: Course, subject: Subject) -> Workflow:
     # A workflow that unlocks code only at its very end changes none.
     has_code = not all(map(steps.is_documentation, files))
     chosen = [step for step in course.steps if occasion == "next" or not step.closing or (step.unlocks and has_code)]
-    if files and needs(course.steps, "approval") and all(map(steps.is_documentation, files)):
+    if files and needs(course.steps, "approval") and not has_code:
         return tuple(step for step in chosen if step.closing or "approval" in step.needs)
     workflow = tuple(chosen)
     # Whatever a workflow leaves out, changed code is proved, and a finished task is reviewed against its criteria.

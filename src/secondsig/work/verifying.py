@@ -13,7 +13,7 @@ from secondsig.core.errors import SetupError
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Finding
 from secondsig.core.settings import Settings
-from secondsig.proof.part import counted
+from secondsig.core.wording import counted
 from secondsig.repo import objects, snapshot
 from secondsig.repo.git import Repo
 from secondsig.repo.tree import Tree

@@ -13,7 +13,7 @@ from secondsig.system.files import read_text
 from secondsig.system.process import last_line
 from secondsig.toolchains import diagnostics
 from secondsig.toolchains.go.environment import json_values, linter_variables, packages, tags, variables
-from secondsig.toolchains.protocol import Diagnostic, NotInstalled, Site, Tool, nearest
+from secondsig.toolchains.protocol import Diagnostic, NotInstalled, Site, Tool, nearest, present
 
 _GOLANGCI_FILES = tuple(f".golangci.{extension}" for extension in ("yml", "yaml", "toml", "json"))
 _DEPENDENCY_FILES = ("go.mod", "go.sum")
@@ -49,7 +49,7 @@ def _targets(site: Site, sources: Sequence[str] = ()) -> list[str]:
 
 def _gofmt(sources: Sequence[str], site: Site) -> list[Diagnostic]:
     """A file that does not parse is left to go vet."""
-    files = [str(site.root / path) for path in sources if path in site.tree]
+    files = present(site, sources)
     listed = site.run(["gofmt", "-l", *files], variables(site)).stdout.splitlines() if files else []
     return [Diagnostic(site.relative(path), 1, "", "Not formatted: run gofmt -w", advice=True) for path in listed]
 

@@ -12,7 +12,7 @@ from secondsig.system.process import Finished
 from secondsig.toolchains import diagnostics
 from secondsig.toolchains.javascript import installation
 from secondsig.toolchains.javascript.packages import EXTENSIONS, joined, packages, parsed, strings
-from secondsig.toolchains.protocol import Diagnostic, Site, Tool, folders_above
+from secondsig.toolchains.protocol import Diagnostic, Site, Tool, folders_above, present
 
 TSCONFIG = "tsconfig.json"
 _ESLINT_SETTINGS = (
@@ -47,11 +47,7 @@ def tools(module: str, tree: Tree, changed: Sequence[str]) -> list[Tool]:
 def _in_each(
     run: Callable[[str, list[str], Site], list[Diagnostic]], groups: dict[str, list[str]], site: Site
 ) -> list[Diagnostic]:
-    found = (
-        each
-        for folder, paths in groups.items()
-        for each in run(folder, [str(site.root / path) for path in paths if path in site.tree], site)
-    )
+    found = (each for folder, paths in groups.items() for each in run(folder, present(site, paths), site))
     return list(dict.fromkeys(found))
 
 

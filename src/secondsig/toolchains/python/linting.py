@@ -8,7 +8,7 @@ from functools import partial
 
 from secondsig.repo.tree import Tree
 from secondsig.toolchains import diagnostics
-from secondsig.toolchains.protocol import Diagnostic, Selection, Site, Tool, folders_above
+from secondsig.toolchains.protocol import Diagnostic, Selection, Site, Tool, folders_above, present
 from secondsig.toolchains.python import environment, running
 
 
@@ -30,12 +30,8 @@ def tools(module: str, tree: Tree, changed: Sequence[str]) -> list[Tool]:
     return [Tool(name, partial(run, sources)) for name, run in found.items() if run and sources]
 
 
-def _present(site: Site, paths: Sequence[str]) -> list[str]:
-    return [str(site.root / path) for path in paths if path in site.tree]
-
-
 def _ruff(sources: Sequence[str], site: Site) -> list[Diagnostic]:
-    if not (files := _present(site, sources)):
+    if not (files := present(site, sources)):
         return []
     argv = ["ruff", "check", "--no-fix", "--no-cache", "--force-exclude", "--output-format=sarif", *files]
     done = site.run(argv, running.variables(site, Selection(frozenset())))
@@ -52,7 +48,7 @@ def _mypy(sources: Sequence[str], site: Site) -> list[Diagnostic]:
     files = (
         []
         if scoped
-        else _present(site, [path for path in sources if not re.search(r"(^|/)(tests?/|test_|conftest)", path)])
+        else present(site, [path for path in sources if not re.search(r"(^|/)(tests?/|test_|conftest)", path)])
     )
     if not scoped and not files:
         return []

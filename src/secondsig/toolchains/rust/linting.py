@@ -8,7 +8,7 @@ from functools import partial
 from secondsig.repo.tree import Tree
 from secondsig.system.process import Finished
 from secondsig.toolchains import diagnostics
-from secondsig.toolchains.protocol import Diagnostic, NotInstalled, Site, Tool
+from secondsig.toolchains.protocol import Diagnostic, NotInstalled, Site, Tool, present
 from secondsig.toolchains.rust.cargo import Cargo, exists, messages
 
 _SETTINGS = ("Cargo.toml", "Cargo.lock", "clippy.toml", ".clippy.toml")
@@ -33,7 +33,7 @@ def _run(cargo: Cargo, *argv: str) -> Finished:
 
 def _rustfmt(sources: Sequence[str], site: Site) -> list[Diagnostic]:
     """A file that does not parse is left to the compiler."""
-    files = [str(site.root / path) for path in sources if path in site.tree]
+    files = present(site, sources)
     if not files or not exists(site):
         return []
     cargo = Cargo(site)

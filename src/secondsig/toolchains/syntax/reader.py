@@ -161,4 +161,6 @@ def parse(path: str, source: str) -> Tree | None:
 
 def inline_tests(path: str, source: str) -> list[nodes.Span]:
     """The character ranges of the test code inside a file of code, attributes included."""
-    return tree.inline_tests if (tree := parse(path, source)) else []
+    facts = _LANGUAGES.get(path.rpartition(".")[2])
+    tree = parse(path, source) if facts and facts.test_only != NEVER else None
+    return tree.inline_tests if tree else []
