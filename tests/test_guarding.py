@@ -80,6 +80,9 @@ def test_secrets_are_held_in_edits_posts_and_commits_until_a_person_waives_them(
     own = project.world.run("git", "commit", "-am", "mine", cwd=project.root, ok=False)
     assert (own.returncode, key in own.stderr) == (1, False)
     project.cli("waive", "F1", "A test key.", ok=True)
+    project.write({"calc.py": variant(fake_key(seed=2))})
+    assert "calc.py:2" in project.world.run("git", "commit", "-am", "another key", cwd=project.root, ok=False).stderr
+    project.write({"calc.py": variant(key)})
     assert "commit message" in project.world.run("git", "commit", "-am", key, cwd=project.root, ok=False).stderr
     project.git("commit", "-am", "mine")
 

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property
 
+from secondsig.core.change import digest
 from secondsig.core.finding import Finding
 from secondsig.core.settings import ScanSettings
 from secondsig.repo.git import Repo
@@ -32,7 +33,8 @@ def _edited(old: bytes, new: bytes) -> tuple[int, int]:
 
 def _secret(match: Match, lines: int = 1) -> Hit:
     shown = f" {match.value[:4]}..." if len(match.value) >= 20 and match.value[:4].replace("_", "").isalnum() else ""
-    return Hit(match.line, SECRET, f"Secret{shown} ({match.rule})", lines)
+    # Only 16 bits, since it is stored and printed, and a password can be guessed from its digest.
+    return Hit(match.line, SECRET, f"Secret{shown} ({match.rule})", lines, digest(match.value)[:4])
 
 
 def _lines(data: bytes) -> list[bytes]:

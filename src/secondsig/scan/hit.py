@@ -18,6 +18,8 @@ class Hit(NamedTuple):
     rule: str
     title: str
     lines: int = 1
+    mark: str = ""
+    """Tells one secret from another whose title is the same."""
 
     def finding(self, path: str) -> Finding:
         return Finding(
@@ -26,6 +28,7 @@ class Hit(NamedTuple):
             path=path,
             line=self.line,
             title=self.title,
+            cited=self.mark,
             body=NEXT_STEP[self.rule],
             severity="blocker" if self.rule == SECRET else "major",
             category="docs" if self.rule == OFFENSIVE else "security",

@@ -32,7 +32,12 @@ def unwaived(ws: Workspace | None, findings: Sequence[Finding], session: str) ->
         return list(findings)
     # In a push, a title also names the commit. The same line is still the same finding.
     plain = (
-        replace(each, title=re.sub(r" in [0-9a-f]{8}$", "", each.title), category="security", cited=str(each.line))
+        replace(
+            each,
+            title=re.sub(r" in [0-9a-f]{8}$", "", each.title),
+            category="security",
+            cited=f"{each.line} {each.cited}",
+        )
         for each in findings[:50]
     )
     filed = [ws.file_finding(each, session, about=Change("", {})) for each in plain]

@@ -193,7 +193,7 @@ def approve(ws: Workspace, session: str) -> str:
 
 def waive(ws: Workspace, typed: str, why: str) -> str:
     found = finding(ws, typed)
-    # A secret is known by its line, which may be in a commit or a message and not in the tree.
+    # A secret is known by its line and value, which may be in a commit or a message and not in the tree.
     tree = "" if found.category == "security" and found.rule != history.KIND else claims.observe(ws).tree
     ws.waive(found, tree, ws.masker.clean(why) or "no reason given")
     ws.record(Decision("waive", found.id))
