@@ -8,7 +8,12 @@ from pathlib import Path
 
 import pytest
 
-PINNED = {"@anthropic-ai/claude-code": "2.1.358", "@openai/codex": "0.177.4"}
+PINNED = {
+    "@anthropic-ai/claude-code": "2.1.358",
+    "@openai/codex": "0.177.4",
+    "@github/copilot": "1.0.102",
+    "@google/gemini-cli": "0.72.0",
+}
 FOLDER = Path(__file__).parents[2] / ".agent-clis" / "-".join(PINNED.values())
 
 

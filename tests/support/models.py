@@ -1,4 +1,4 @@
-"""Scripted models on loopback: the Messages API, the Responses API, and plain text for a `command` reviewer."""
+"""Scripted models on loopback: each vendor's API, and plain text for a `command` reviewer."""
 
 import json
 import re
@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 SECOND_LOOK = "Try to refute each"
+REVIEW = "Answer with this JSON alone"
 
 
 @dataclass
 class Tool:
     name: str
-    input: dict
+    input: dict | str
+    """Text for a patch."""
 
 
 @dataclass
@@ -89,6 +91,9 @@ class Models(ThreadingHTTPServer):
     def review(self, prompt, request):
         return (self.second_look if SECOND_LOOK in prompt else self.reviewer).next(prompt, request)
 
+    def turn(self, prompt, request):
+        return (self.review if REVIEW in json.dumps(request) else self.author.next)(prompt, request)
+
     def close(self):
         for script in (self.author, self.reviewer, self.second_look):
             script.release()
@@ -100,7 +105,7 @@ class Models(ThreadingHTTPServer):
 
 
 def _texts(message):
-    content = message.get("content") or []
+    content = message.get("content") or message.get("parts") or []
     return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
 
 
@@ -119,7 +124,15 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, self.server.review(body, body), "text/plain")
         elif route == "/v1/responses":
             request = {**json.loads(body), "headers": dict(self.headers)}
-            self._stream(self.server.review(_last_prompt(request["input"]), request), _responses_events)
+            self._stream(self.server.turn(_last_prompt(request["input"]), request), _responses_events)
+        elif route == "/v1/chat/completions":
+            request = json.loads(body)
+            self._stream(self.server.turn(_last_prompt(request["messages"]), request), _chat_events)
+        elif route.endswith(":streamGenerateContent"):
+            request = {**json.loads(body), "model": route.rpartition("/")[2].partition(":")[0]}
+            self._stream(self.server.turn(_last_prompt(request["contents"]), request), _gemini_events)
+        elif route.endswith(":generateContent"):
+            self._send(200, json.dumps(next(_gemini_events("{}"))[1]))
         elif route == "/v1/messages":
             self._stream(self._claude_turn(json.loads(body)), _messages_events)
         else:
@@ -136,8 +149,7 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(turn, HttpError):
             self._send(turn.status, json.dumps({"type": "error", "error": turn.error}), headers=turn.headers)
         else:
-            lines = (f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n" for kind, data in events(turn))
-            self._send(200, "".join(lines), "text/event-stream")
+            self._send(200, "".join(_frame(*event) for event in events(turn)), "text/event-stream")
 
     def _send(self, status, text, kind="application/json", headers=()):
         self.send_response(status)
@@ -147,9 +159,39 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(text.encode())
 
 
+def _frame(kind, data):
+    if kind:
+        return f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n"
+    return f"data: {data if isinstance(data, str) else json.dumps(data)}\n\n"
+
+
+def _gemini_events(turn):
+    part = {"functionCall": {"name": turn.name, "args": turn.input}} if isinstance(turn, Tool) else {"text": turn}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    usage = {"promptTokenCount": 100, "candidatesTokenCount": 20, "totalTokenCount": 120}
+    yield None, {"candidates": [candidate], "usageMetadata": usage}
+
+
+def _chat_events(turn):
+    id_, delta, reason = uuid.uuid4().hex, {"content": turn}, "stop"
+    if isinstance(turn, Tool):
+        function = {"name": turn.name, "arguments": json.dumps(turn.input)}
+        delta, reason = (
+            {"tool_calls": [{"index": 0, "id": id_, "type": "function", "function": function}]},
+            "tool_calls",
+        )
+    chunk = {"id": id_, "object": "chat.completion.chunk", "created": 1, "model": "scripted"}
+    usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
+    yield None, {**chunk, "choices": [{"index": 0, "delta": {"role": "assistant", **delta}, "finish_reason": None}]}
+    yield None, {**chunk, "choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage}
+    yield None, "[DONE]"
+
+
 def _responses_events(turn):
     id_ = uuid.uuid4().hex
-    if isinstance(turn, Tool):
+    if isinstance(turn, Tool) and isinstance(turn.input, str):
+        item = {"type": "custom_tool_call", "call_id": id_, "name": turn.name, "input": turn.input}
+    elif isinstance(turn, Tool):
         item = {"type": "function_call", "call_id": id_, "name": turn.name, "arguments": json.dumps(turn.input)}
     else:
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": turn}]}

@@ -96,6 +96,31 @@ class World:
         (self.home / ".codex" / "config.toml").write_text(toml(config))
         self.env["SCRIPTED_API_KEY"] = "dummy"
 
+    def with_gemini(self):
+        (self.bin / "gemini").symlink_to(clis.installed() / "gemini")
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "model": {"name": "gemini-2.5-pro"},
+        }
+        (self.home / ".gemini").mkdir()
+        (self.home / ".gemini" / "settings.json").write_text(json.dumps(settings, indent=2))
+        self.env |= {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": self.models.url}
+
+    def with_copilot(self):
+        (self.bin / "copilot").symlink_to(clis.installed() / "copilot")
+        # It unpacks itself on its first run, which the tests share.
+        (clis.FOLDER / "copilot").mkdir(exist_ok=True)
+        (self.home / ".cache" / "copilot").symlink_to(clis.FOLDER / "copilot")
+        self.env |= {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_PROVIDER_BASE_URL": f"{self.models.url}/v1",
+            "COPILOT_PROVIDER_API_KEY": "dummy",
+            "COPILOT_MODEL": "claude-sonnet-4.5",
+        }
+
     def run(self, *argv, cwd=None, stdin="", env=None, ok=True):
         environment = {**self.env, **(env or {})}
         done = subprocess.run(

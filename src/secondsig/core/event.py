@@ -39,6 +39,7 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     agent: str = ""
     """A subagent's id. Empty on the main thread."""
     host_pid: int = 0
+    transcript: str = ""
     call: str = ""
     path: str | None = None
     """The file that an edit tool writes."""

@@ -33,6 +33,9 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     category: Category = "tests"
     cited: str = ""
     """The text of the cited line, by which a finding is known again after lines move."""
+    lens: str = ""
+    reviewer: str = ""
+    """Who raised it, if a model did."""
     doubt: str = ""
     """Why this was not believed. Such a finding is kept on record and never sent to the agent."""
 

@@ -10,7 +10,8 @@ Count = Annotated[int, msgspec.Meta(ge=1)]
 Amount = Annotated[float, msgspec.Meta(ge=0)]
 Seconds = Annotated[float, msgspec.Meta(gt=0)]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
-ReviewerName = Literal["codex", "claude", "command"]
+ReviewerName = Literal["codex", "claude", "gemini", "copilot", "openai", "anthropic", "command"]
+Tier = Literal["fast", "standard", "deep"]
 Command = Annotated[str, msgspec.Meta(min_length=1)] | Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
 """A shell line, or a program and its arguments."""
 
@@ -54,8 +55,18 @@ class TestSettings(Section, frozen=True):
 
 class ModelSettings(Section, frozen=True):
     model: str | None = None
+    fast_model: str | None = None
+    deep_model: str | None = None
     web_search: bool = False
     args: tuple[str, ...] = ()
+
+    def model_for(self, tier: Tier) -> str | None:
+        return {"fast": self.fast_model, "deep": self.deep_model}.get(tier) or self.model
+
+
+class EndpointSettings(ModelSettings, frozen=True):
+    base_url: str | None = None
+    key_env: str | None = None
 
 
 class ReviewSettings(Section, frozen=True):
@@ -75,6 +86,11 @@ class ReviewSettings(Section, frozen=True):
     wait_s: Annotated[float, msgspec.Meta(ge=0, le=LONGEST_WAIT_S)] = 600.0
     codex: ModelSettings = ModelSettings()
     claude: ModelSettings = ModelSettings()
+    gemini: ModelSettings = ModelSettings()
+    copilot: ModelSettings = ModelSettings()
+    openai: EndpointSettings = EndpointSettings()
+    anthropic: EndpointSettings = EndpointSettings()
+    access: Literal["read", "full"] = "read"
 
 
 class GuardSettings(Section, frozen=True):
@@ -103,6 +119,16 @@ class GateSettings(Section, frozen=True):
     people: bool = False
 
 
+class SyncSettings(Section, frozen=True):
+    remote: str | None = None
+    auto: bool = False
+
+
+class LearnSettings(Section, frozen=True):
+    folder: str = "docs/agent-progress"
+    max_lessons: Count = 20
+
+
 REUSE = {
     "prefer": "Reuse the project's code and its existing dependencies before writing or adding anything.",
     "libraries": "Prefer a well-kept library to code of our own.",
@@ -124,6 +150,8 @@ class Settings(Section, frozen=True):
     scan: ScanSettings = ScanSettings()
     gate: GateSettings = GateSettings()
     worktree: WorktreeSettings = WorktreeSettings()
+    sync: SyncSettings = SyncSettings()
+    learn: LearnSettings = LearnSettings()
 
     @property
     def house_rules(self) -> list[str]:

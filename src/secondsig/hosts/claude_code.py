@@ -91,6 +91,7 @@ def parse(payload: dict[str, Any], env: Env, arguments: Sequence[str]) -> Event 
         cwd=payload["cwd"],
         agent=payload.get("agent_id", ""),
         host_pid=int(env.get("CLAUDE_PID") or 0),
+        transcript=payload.get("transcript_path") or "",
         call=payload.get("tool_use_id", ""),
         path=os.path.join(payload["cwd"], path) if path else None,
         reads=reads and reads.rstrip("/"),

@@ -148,6 +148,7 @@ class Call(Record, frozen=True):
     prompt_bytes: int = 0
     transcript: str = ""
     """The name of the file that holds the prompt and the answer."""
+    lens: str = ""
 
 
 # State.
@@ -250,6 +251,7 @@ class Session(Record, frozen=True):
     ended: bool = False
     env: dict[str, str] = {}
     """The environment of its hooks, without keys."""
+    transcript: str = ""
 
 
 class Job(Record, frozen=True):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
-from secondsig.core.settings import Effort, ReviewSettings
+from secondsig.core.settings import Effort, ReviewSettings, Tier
 from secondsig.system import process
 from secondsig.system.environment import Env
 
@@ -24,6 +24,7 @@ class Ask(NamedTuple):
     env: Env
     settings: ReviewSettings
     cancelled: process.CancelCheck
+    tier: Tier = "standard"
 
     def run(self, argv: Sequence[str], **variables: str) -> process.Finished:
         env = {**self.env, "PWD": str(self.checkout), "SECONDSIG_DISABLE": "1", **variables}

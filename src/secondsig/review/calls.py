@@ -11,7 +11,7 @@ import msgspec
 from secondsig.core.change import digest
 from secondsig.core.errors import Cancelled, CouldNotRun
 from secondsig.core.review import Answer, answer_schema, parse_answer
-from secondsig.core.settings import Effort, ReviewerName
+from secondsig.core.settings import Effort, ReviewerName, Tier
 from secondsig.ledger.records import Call
 from secondsig.models import MODELS, command
 from secondsig.models.protocol import Ask, Said
@@ -58,7 +58,17 @@ class Reviewer:
             return "the reviewer command's script was changed since it was trusted"
         return None if self._insist else quota.resting(self._user, self._identity)
 
-    def ask(self, purpose: str, prompt: str, effort: Effort, thread: str = "", *, budget: str = "") -> Heard:
+    def ask(
+        self,
+        purpose: str,
+        prompt: str,
+        effort: Effort,
+        thread: str = "",
+        *,
+        budget: str = "",
+        tier: Tier = "standard",
+        lens: str = "",
+    ) -> Heard:
         ws, settings = self._ws, self._ws.settings.review
         quota.spend(self._user, settings.calls_per_hour, budget)
         hidden = [
@@ -79,6 +89,7 @@ class Reviewer:
             for_child(ws.env),
             settings,
             self._cancelled,
+            tier,
         )
         started = time.monotonic()
         try:
@@ -86,10 +97,10 @@ class Reviewer:
         except CouldNotRun as cause:
             said = Said(1, problem=str(cause))
         except Cancelled:
-            self._log(purpose, prompt, Said(None), "cancelled", started)
+            self._log(purpose, prompt, Said(None), "cancelled", started, lens)
             raise
         answer, problem = self._validated(said)
-        self._log(purpose, prompt, said, problem, started)
+        self._log(purpose, prompt, said, problem, started, lens)
         if answer:
             quota.recovered(self._user, self._identity)
             return Heard(answer, said.thread)
@@ -118,7 +129,7 @@ class Reviewer:
                 problem = f"gave an invalid answer ({error})"
         return None, self._ws.masker.clean(f"{self.name} {problem}")[:400]
 
-    def _log(self, purpose: str, prompt: str, said: Said, problem: str, started: float) -> None:
+    def _log(self, purpose: str, prompt: str, said: Said, problem: str, started: float, lens: str) -> None:
         ws, (tokens_in, tokens_out) = self._ws, said.tokens
         if self._model.TOKENS_ACCUMULATE and said.thread:
             for earlier in ws.ledger.rows(Call, key=said.thread):
@@ -128,7 +139,7 @@ class Reviewer:
         write_text(private_dir(ws.transcripts) / name, ws.masker.clean(transcript))
         size = len(prompt.encode(errors="replace"))
         call = Call(
-            purpose, self.name, time.monotonic() - started, said.exit, problem, tokens_in, tokens_out, size, name
+            purpose, self.name, time.monotonic() - started, said.exit, problem, tokens_in, tokens_out, size, name, lens
         )
         ws.record(call, said.thread, self._session)
 

@@ -51,7 +51,8 @@ def ask_here(request: Request) -> tuple[int, bytes, bytes]:
 def main() -> None:
     del sys.path[0]
     if posix.environ.get(b"SECONDSIG_DISABLE", b"0") in (b"", b"0"):
-        request = sys.argv[1:], posix.environ, b"".join(iter(lambda: posix.read(0, 1 << 20), b""))
+        environment = {**posix.environ, b"SECONDSIG_PARENT": b"%d" % posix.getppid()}
+        request = sys.argv[1:], environment, b"".join(iter(lambda: posix.read(0, 1 << 20), b""))
         status, out, err = ask_resident(request) or ask_here(request)
         for stream, data in ((sys.stdout, out), (sys.stderr, err)):
             stream.buffer.write(data)

@@ -41,7 +41,9 @@ def enter(event: Event, env: Env) -> tuple[str, list[Workspace], bool]:
 
 
 def _session(event: Event, env: Env) -> Session:
-    return Session(event.host, event.host_pid, time.time(), env=without_keys(for_child(env)))
+    return Session(
+        event.host, event.host_pid, time.time(), env=without_keys(for_child(env)), transcript=event.transcript
+    )
 
 
 def _predecessor(ws: Workspace, event: Event) -> str:
