@@ -98,7 +98,6 @@ class GuardSettings(Section, frozen=True):
     ask: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
     triage: Literal["off", "observe", "ask", "governed"] = "off"
-    triage_model: str | None = None
     prewrite: bool = False
     deadline_s: Annotated[float, msgspec.Meta(gt=0, le=LONGEST_WAIT_S)] = 60.0
 

@@ -27,7 +27,7 @@ def call(ask: Ask) -> Said:
         *("--tools", "Read,Grep,Glob" + (",WebSearch" if chosen.web_search else "")),
         *(("--allowedTools", "WebSearch") if chosen.web_search else ()),
         *("--json-schema", json.dumps(ask.schema), "--effort", ask.effort),
-        *(("--model", chosen.model) if chosen.model else ()),
+        *(("--model", model) if (model := chosen.model_for(ask.tier)) else ()),
         *(("--resume", ask.thread) if ask.thread else ()),
         *chosen.args,
     ]

@@ -53,7 +53,7 @@ def _argv(ask: Ask, own: dict[str, Any], features: list[str], schema: Path) -> l
     chosen = ask.settings.codex
     settings = {
         **own,
-        **({"model": chosen.model} if chosen.model else {}),
+        **({"model": model} if (model := chosen.model_for(ask.tier)) else {}),
         "model_reasoning_effort": ask.effort,
         "web_search": "live" if chosen.web_search else "disabled",
         "approval_policy": "never",

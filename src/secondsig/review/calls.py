@@ -12,8 +12,8 @@ from secondsig.core.change import digest
 from secondsig.core.errors import Cancelled, CouldNotRun
 from secondsig.core.review import Answer, answer_schema, parse_answer
 from secondsig.core.settings import Effort, ReviewerName, Tier
-from secondsig.ledger.records import Call
-from secondsig.models import MODELS, command
+from secondsig.ledger.records import Call, Session
+from secondsig.models import MODELS, VENDOR_OF_HOST, command
 from secondsig.models.protocol import Ask, Said
 from secondsig.repo.scratch import checkouts_dir
 from secondsig.review import quota
@@ -49,11 +49,16 @@ class Reviewer:
         self._session, self._cancelled, self._insist = session, cancelled, insist
         self._user = user_ledger(ws.env)
         self._identity = digest(name, ws.settings.review.command if name == "command" else ())
+        author = ws.ledger.get(Session, "", session)
+        self.same_vendor = author is not None and VENDOR_OF_HOST.get(author.host) == self._model.VENDOR
+        self.label = name + " (same vendor as the author)" * self.same_vendor
 
     def unavailable(self) -> str | None:
         settings, project = self._ws.settings.review, self._ws.repo.root
         if not self._model.program(settings, project, self._ws.env):
             return f"{settings.command[0] if self.name == 'command' else self.name} is not installed"
+        if self.same_vendor and not self._ws.trust.own_vendor:
+            return f"{self.name} may not review its own vendor's work (`secondsig trust` asks again)"
         if self.name == "command" and command.script_digests(settings, project) != self._ws.trust.scripts:
             return "the reviewer command's script was changed since it was trusted"
         return None if self._insist else quota.resting(self._user, self._identity)
@@ -142,6 +147,14 @@ class Reviewer:
             purpose, self.name, time.monotonic() - started, said.exit, problem, tokens_in, tokens_out, size, name, lens
         )
         ws.record(call, said.thread, self._session)
+
+
+def reviewers_for(
+    ws: Workspace, session: str, checkout: Path, cancelled: CancelCheck, *, insist: bool
+) -> list[Reviewer]:
+    """In order of fallback. Unless a person gave the order, the vendor of the session's agent comes last."""
+    reviewers = [Reviewer(ws, name, checkout, session, cancelled, insist=insist) for name in ws.trust.reviewers]
+    return reviewers if ws.settings.review.reviewers else sorted(reviewers, key=lambda each: each.same_vendor)
 
 
 def first_that_answers(reviewers: list[Reviewer], attempt: Callable[[Reviewer], T]) -> tuple[T, list[str]]:

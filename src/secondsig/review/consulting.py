@@ -3,17 +3,16 @@
 import time
 from collections.abc import Mapping
 
-from msgspec.structs import replace
-
 from secondsig.core.change import digest
 from secondsig.core.errors import Cancelled, CouldNotRun
 from secondsig.core.finding import at_least
 from secondsig.core.guard import Decision
+from secondsig.core.settings import Tier
 from secondsig.ledger.records import Opinion
 from secondsig.repo import objects
 from secondsig.repo.scratch import scratch
 from secondsig.review import prompts
-from secondsig.review.calls import Reviewer, first_that_answers
+from secondsig.review.calls import first_that_answers, reviewers_for
 from secondsig.workspace import Workspace
 
 
@@ -24,17 +23,15 @@ def opinion(ws: Workspace, session: str, prompt: str, material: Mapping[str, str
     key = digest(prompt, material)
     if known := ws.ledger.last(Opinion, key=key):
         return known.value
-    limit, asking = ws.settings.guard.deadline_s, _with_fast_model(ws) if fast else ws
+    limit = ws.settings.guard.deadline_s
+    tier: Tier = "fast" if fast else "standard"
     deadline, effort = time.monotonic() + limit, "low" if fast else ws.settings.review.mid_task_effort
     with scratch(ws.repo, "empty") as place:
         place.fill(objects.empty_tree(ws.repo))
-        reviewers = [
-            Reviewer(asking, name, place.root, session, lambda: time.monotonic() > deadline, insist=False)
-            for name in ws.trust.reviewers
-        ]
+        reviewers = reviewers_for(ws, session, place.root, lambda: time.monotonic() > deadline, insist=False)
         try:
             answer = first_that_answers(
-                reviewers, lambda reviewer: reviewer.ask(prompt, text, effort, budget="opinions")
+                reviewers, lambda reviewer: reviewer.ask(prompt, text, effort, budget="opinions", tier=tier)
             )[0].answer
         except Cancelled:
             raise CouldNotRun(f"no answer within {limit:g} s") from None
@@ -44,12 +41,3 @@ def opinion(ws: Workspace, session: str, prompt: str, material: Mapping[str, str
     heard = Opinion(decision, ws.masker.clean(reason)[:1500])
     ws.record(heard, key, session)
     return heard
-
-
-def _with_fast_model(ws: Workspace) -> Workspace:
-    """It names a model of the first reviewer's."""
-    model, first = ws.settings.guard.triage_model, next(iter(ws.trust.reviewers), "command")
-    if model is None or first == "command":
-        return ws
-    review = replace(ws.settings.review, **{first: replace(getattr(ws.settings.review, first), model=model)})
-    return Workspace(ws.repo, replace(ws.trust, settings=replace(ws.settings, review=review)))

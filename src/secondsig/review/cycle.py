@@ -9,9 +9,9 @@ from secondsig.core.errors import CouldNotRun
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Finding, Weight
 from secondsig.core.review import Ruling, same_problem
-from secondsig.ledger.records import Decision, Remark, Request, Review, Session, Unwatched
+from secondsig.ledger.records import Decision, Remark, Request, Review, Unwatched
 from secondsig.review import history, prompts, shown
-from secondsig.review.calls import Heard, LostThread, Reviewer, first_that_answers
+from secondsig.review.calls import Heard, LostThread, Reviewer, first_that_answers, reviewers_for
 from secondsig.review.weighing import Reproduce, Scales
 from secondsig.system.process import CancelCheck
 from secondsig.workspace import Workspace
@@ -35,7 +35,7 @@ def collect(
     try:
         with shown.checkout(ws, change.tree) as checkout:
             scales = Scales(ws, change, shown.diff(ws, change.files), checkout, reproduce)
-            reviewers = [Reviewer(ws, name, checkout, session, cancelled, insist=insist) for name in ws.trust.reviewers]
+            reviewers = reviewers_for(ws, session, checkout, cancelled, insist=insist)
             _Round(scales, lens, session, results, deciding).run(reviewers)
     except CouldNotRun as cause:
         history.record_failure(ws, change, lens, session, str(cause), deciding=deciding)
@@ -72,7 +72,7 @@ class _Round:
         # Listed in a review, a signature counts as refused.
         standing += [f for f in self.to_sign if f.id in rulings and rulings[f.id].status == "open"]
 
-        label = reviewer.name + (" (same vendor as the author)" if self._author() == reviewer.name else "")
+        label = reviewer.label
         evidence = Evidence(
             self.lens.kind,
             Outcome.FAILED if any(finding.holds for finding in standing) else Outcome.PASSED,
@@ -86,10 +86,6 @@ class _Round:
                 ws.record(Remark("reviewer", ruling.status, ruling.why), ruling.id, self.session)
             review = Review(evidence, self.change.files, self.deciding, self.heard, policy, reviewer.name, thread)
             ws.record(review, self.change.key, self.session)
-
-    def _author(self) -> str:
-        session = self.ws.ledger.get(Session, "", self.session)
-        return session.host if session else ""
 
     def _ask(self, reviewer: Reviewer) -> list[Heard]:
         earlier = history.resumable(self.ws, self.change, self.lens, self.session)

@@ -1,6 +1,6 @@
 """Work out what would run in a repository, and say it to the person who is to allow it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 
 import msgspec
@@ -23,9 +23,10 @@ def take_default(question: str, default: bool) -> bool:
     return default
 
 
-def propose(repo: Repo, confirm: Confirm, earlier: Trust | None = None) -> Trust:
+def propose(repo: Repo, confirm: Confirm, earlier: Trust | None = None, authors: Sequence[str] = ()) -> Trust:
     """Runs nothing of the project's."""
     settings = settings_file.load(repo.root, repo.env)
+    hosts = tuple(sorted({*authors, *(earlier.authors if earlier else ())})) or ("claude",)
     reviewers = _reviewers(repo, settings, confirm, earlier)
     return Trust(
         settings=settings,
@@ -33,6 +34,7 @@ def propose(repo: Repo, confirm: Confirm, earlier: Trust | None = None) -> Trust
         workflows=workflow_files.own(repo.root, settings.workflow),
         sandbox=sandbox.find_sandbox(repo.env) if settings.tests.sandbox else None,
         scripts=command.script_digests(settings.review, repo.root) if "command" in reviewers else {},
+        authors=hosts,
     )
 
 

@@ -22,6 +22,10 @@ class Trust(msgspec.Struct, frozen=True, kw_only=True):
     workflows: dict[str, Workflow] = {}
     """The project's own."""
     clone: str = ""
+    authors: tuple[str, ...] = ("claude",)
+    """The hosts for which the reviewers were chosen."""
+    own_vendor: bool = True
+    """Whether a reviewer may judge work that its own vendor's agent wrote."""
 
 
 def _file(repo: Repo) -> Path:
