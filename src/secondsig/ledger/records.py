@@ -8,6 +8,8 @@ from secondsig.core.change import Change, Entry, Files
 from secondsig.core.evidence import Evidence
 from secondsig.core.workflow import Subject
 
+Age = Literal["old", "new"]
+
 
 class Record(msgspec.Struct, frozen=True):
     pass
@@ -22,6 +24,18 @@ class Request(Record, frozen=True):
     text: str
 
 
+class Cell(Record, frozen=True):
+    """One run of a suite's four-run table. Its failing tests are only the first few."""
+
+    suite: str
+    tests: Age
+    code: Age
+    passed: int
+    failed: int
+    failing: tuple[str, ...] = ()
+    problem: str = ""
+
+
 class Proof(Record, frozen=True):
     """The evidence that needs no model. It holds while the tree and the environment's fingerprint do."""
 
@@ -31,6 +45,7 @@ class Proof(Record, frozen=True):
     fingerprint: str = ""
     whole: bool = False
     """All the tests ran, not only those that the change can reach."""
+    table: tuple[Cell, ...] = ()
 
 
 class Review(Record, frozen=True):
@@ -149,6 +164,12 @@ class Call(Record, frozen=True):
     transcript: str = ""
     """The name of the file that holds the prompt and the answer."""
     lens: str = ""
+
+
+class Waited(Record, frozen=True):
+    """How long an agent waited for a verdict. Its key is the occasion."""
+
+    seconds: float
 
 
 # State.

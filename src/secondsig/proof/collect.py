@@ -53,7 +53,7 @@ def collect(
     if plan.all_suites and ran_all:
         ws.ledger.put(Timing(sum(runs.seconds.values())), "")
     evidence = [_filed(ws, change, session, kind, part) for kind, part in parts.items()]
-    return recorded.keep(ws, change, session, evidence, runs.watched | watched, whole=ran_all)
+    return recorded.keep(ws, change, session, evidence, runs.watched | watched, whole=ran_all, table=runs.cells(plan))
 
 
 def _prove(plan: Plan, runs: Runs) -> dict[str, Part]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from secondsig.core.change import Change, digest
 from secondsig.core.evidence import Evidence, Outcome
-from secondsig.ledger.records import Proof
+from secondsig.ledger.records import Cell, Proof
 from secondsig.repo import borrowed
 from secondsig.system.files import stamp
 from secondsig.workspace import Workspace
@@ -34,10 +34,17 @@ def find(ws: Workspace, change: Change, *, whole: bool = False, since: int | Non
 
 
 def keep(
-    ws: Workspace, change: Change, session: str, evidence: Iterable[Evidence], watched: Iterable[str], *, whole: bool
+    ws: Workspace,
+    change: Change,
+    session: str,
+    evidence: Iterable[Evidence],
+    watched: Iterable[str],
+    *,
+    whole: bool,
+    table: Iterable[Cell] = (),
 ) -> Proof:
-    watched = tuple(watched)
-    proof = Proof(tuple(evidence), change.tree, watched, fingerprint(ws, watched), whole)
+    watched, table = tuple(watched), tuple(table)
+    proof = Proof(tuple(evidence), change.tree, watched, fingerprint(ws, watched), whole, table)
     ws.record(proof, change.key, session)
     return proof
 

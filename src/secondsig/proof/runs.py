@@ -2,15 +2,17 @@
 
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import product
+from typing import get_args
 
 import msgspec
 
 from secondsig.core.change import digest
 from secondsig.core.errors import CouldNotRun
-from secondsig.ledger.records import Call
+from secondsig.ledger.records import Age, Call, Cell
 from secondsig.proof.bench import Bench, ServiceDown, Site
-from secondsig.proof.plan import Suite
+from secondsig.proof.plan import Plan, Suite
 from secondsig.proof.recorded import fingerprint
 from secondsig.repo.tree import Tree
 from secondsig.toolchains.protocol import Case, Diagnostic, NotInstalled, Results, Selection, Tool
@@ -49,6 +51,8 @@ class Runs:
         self.watched: set[str] = set()
         self.seconds: dict[str, float] = {}
         """How long each suite's first run took."""
+        self.seen: dict[tuple[str, str], Results] = {}
+        """By suite and tree, leaving out runs that were only repeated."""
         self._made: dict[str, Run] = {}
 
     def tests(
@@ -71,7 +75,19 @@ class Runs:
             self.ws.record(Call("tests", suite.label, site.seconds, site.exit, results.problem), "", self._session)
             run = self._keep(key, site, results, (), lasting=not (results.problem or in_place or unreachable(results)))
         self.seconds.setdefault(suite.label, run.seconds)
+        if attempt <= 0:
+            self.seen[suite.label, tree.id] = run.results
         return run.results
+
+    def cells(self, plan: Plan) -> Iterator[Cell]:
+        """Those of the four runs that were made."""
+        trees = (plan.old, plan.old_tests, plan.old_code, plan.new) if self.seen else ()
+        for (tests, code), tree in zip(product(get_args(Age), repeat=2), trees, strict=False):
+            for suite in plan.suites:
+                if results := self.seen.get((suite.label, tree.id)):
+                    failed = list(failing(results))
+                    named = tuple(map(self.ws.masker.clean, failed[:5]))
+                    yield Cell(suite.label, tests, code, len(passing(results)), len(failed), named, results.problem)
 
     @staticmethod
     def attempt(suite: Suite, site: Site, selection: Selection) -> Results:

@@ -8,7 +8,7 @@ import msgspec
 
 from secondsig.core.gate import State, Verdict
 from secondsig.core.workflow import Subject
-from secondsig.ledger.records import Job
+from secondsig.ledger.records import Job, Waited
 from secondsig.system import process
 from secondsig.work import claims, verdicts
 from secondsig.workspace import Workspace
@@ -68,10 +68,12 @@ def await_verdict(ws: Workspace, subject: Subject, patient: Callable[[], bool]) 
         )
 
     while True:
+        began = time.monotonic()
         ask(ws, session, subject)
         while under_way() and patient():
             time.sleep(POLL_S)
             ensure_worker(ws, session)
+        ws.record(Waited(time.monotonic() - began), subject.occasion, session)
         if follows:
             claims.observe(ws)
             subject = verdicts.live(ws, session)
