@@ -19,7 +19,20 @@ from secondsig.repo.git import enclosing
 from secondsig.system import client
 from secondsig.system.environment import Env
 from secondsig.views import messages
-from secondsig.work import boundaries, claims, guidance, identity, jobs, mail, pauses, sessions, slash, stopping, verbs
+from secondsig.work import (
+    boundaries,
+    claims,
+    guidance,
+    identity,
+    jobs,
+    mail,
+    pauses,
+    sessions,
+    slash,
+    stopping,
+    sync,
+    verbs,
+)
 from secondsig.work.course import Course
 from secondsig.work.guarding import ToolUse
 from secondsig.workspace import Workspace, trusted, user_ledger
@@ -77,6 +90,7 @@ def handle(event: Event, env: Env, listening: Callable[[], bool]) -> Reply:
                 sessions.end_calls(ws, session)
                 sessions.leave(ws, session)
                 pauses.end(ws, session, "turn", "session")
+                sync.at_session_end(ws, session)
     return reply
 
 
@@ -104,6 +118,8 @@ def _tell_once(ws: Workspace, session: str, note: str) -> Reply:
 
 def _session_start(ws: Workspace, event: Event) -> Reply:
     reply = _tell_once(ws, event.session, verbs.settings_note(ws))
+    if note := sync.failure_note(ws):
+        reply += Reply(to_person=f"secondsig: {note}")
     # Another tool may have rewritten git's hooks.
     hooks.install(ws.repo, client.line(), client.FILE)
     if pause := pauses.current(ws, event.session):
