@@ -1,6 +1,5 @@
 """What `verify` found, for the terminal, as JSON and as Markdown."""
 
-import re
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -10,17 +9,13 @@ from secondsig.core.change import Entry
 from secondsig.core.evidence import Evidence
 from secondsig.core.finding import Finding, Weight
 from secondsig.core.wording import counted
-from secondsig.system.secrets import TERMINAL_CONTROL
 from secondsig.views import messages
+from secondsig.views.markdown import HEADINGS, render
+from secondsig.views.report_data import FATES, Case, Report
 
-HEADINGS = {
-    Weight.BLOCKS: "Blocking",
-    Weight.NEEDS_SIGNATURE: "For the human reviewer to sign",
-    Weight.ADVICE: "Advice",
-}
 RECORDED = "Recorded by contributors, not verified"
-MOST = 50
-"""Entries in a section of the Markdown. GitHub drops a summary over 1 MiB."""
+STEP_SUMMARY = 500_000
+"""Bytes. GitHub drops a summary over 1 MiB."""
 
 
 class Recorded(msgspec.Struct, frozen=True):
@@ -64,10 +59,6 @@ def _conclusion(result: Verification) -> str:
     return f"{word}{to_sign} ({result.base[:8]}..{result.tip[:8]}, {counted(count, 'changed file')})"
 
 
-def _evidence(result: Verification) -> str:
-    return "\n".join(f"{item.kind:<11} {item.outcome}: {item.detail}" for item in result.evidence)
-
-
 def _recorded(result: Verification) -> list[str]:
     """Waivers first, then what no review covers: a long list is cut at its end."""
     reviews = {each.path: each.source for each in result.recorded if each.kind == "review"}
@@ -80,8 +71,8 @@ def _recorded(result: Verification) -> list[str]:
 
 
 def text(result: Verification) -> str:
-    lines = [_evidence(result)]
-    sections = {heading: [*map(messages.detailed, result.weighing(weight))] for weight, heading in HEADINGS.items()}
+    lines = [f"{item.kind:<11} {item.outcome}: {item.detail}" for item in result.evidence]
+    sections = {HEADINGS[fate]: [*map(messages.detailed, result.weighing(weight))] for weight, fate in FATES.items()}
     for heading, entries in (sections | {RECORDED: _recorded(result)}).items():
         lines += ["", f"{heading}:", *entries] if entries else []
     return "\n".join([*lines, "", *result.notes, f"{_conclusion(result)}."])
@@ -91,22 +82,17 @@ def as_json(result: Verification) -> dict[str, Any]:
     return {"open": result.status == 0, **msgspec.to_builtins(result._asdict())}
 
 
-def _block(text: str) -> str:
-    """Only code is safe from HTML, links and mentions, and only within more backticks than it holds."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}text\n{TERMINAL_CONTROL.sub('?', text)}\n{fence}"
-
-
-def _capped(entries: Sequence[str]) -> list[str]:
-    return [*entries[:MOST], *([f"and {len(entries) - MOST} more"] if entries[MOST:] else [])]
+def as_report(result: Verification) -> Report:
+    return Report(
+        headline=_conclusion(result),
+        tone="bad" if result.status == 1 else "unknown" if result.status else "good",
+        notes=result.notes,
+        evidence=result.evidence,
+        unverified=result.unverified,
+        cases=[Case(finding, FATES[finding.weight]) for finding in result.findings],
+        appendix={RECORDED: _recorded(result)},
+    )
 
 
 def markdown(result: Verification) -> str:
-    parts = [f"## secondsig: {_conclusion(result)}", *result.notes]
-    parts.append(_block(_evidence(result)))
-    for weight, heading in HEADINGS.items():
-        if findings := result.weighing(weight):
-            parts += [f"### {heading}", *_capped([_block(messages.detailed(each, 2000)) for each in findings])]
-    if recorded := _recorded(result):
-        parts += [f"### {RECORDED}", _block("\n".join(_capped(recorded)))]
-    return "\n\n".join(parts) + "\n"
+    return render(as_report(result), STEP_SUMMARY)
