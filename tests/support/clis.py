@@ -1,12 +1,13 @@
 """The real agent CLIs, pinned, installed from npm on first use."""
 
-import fcntl
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+
+from secondsig.system.locks import Lock
 
 PINNED = {
     "@anthropic-ai/claude-code": "2.1.358",
@@ -27,8 +28,7 @@ def need(found, what):
 def from_npm(folder, pinned):
     """Their node_modules."""
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with Lock(folder / "lock").held():
         if not (folder / "done").exists():
             packages = [f"{name}@{version}" for name, version in pinned.items()]
             npm = [need(shutil.which("npm"), "npm"), "install", "--no-audit", "--no-fund", "--prefix", folder]

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 
 import click
 
@@ -43,8 +44,12 @@ def main() -> None:
     # Most commands end within a moment, and collecting what their imports made would be a tenth of that.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # On Windows a pipe would have the local code page, and click would expand `*` and `%NAME%` in any argument.
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     try:
-        secondsig(prog_name="secondsig")
+        secondsig(prog_name="secondsig", windows_expand_args=False)
     except Exception as error:
         from secondsig.system import crashes
 

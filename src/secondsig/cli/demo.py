@@ -53,7 +53,7 @@ CHANGES = {
 @click.command("demo")
 def command() -> None:
     """See it at work in a sample repository."""
-    with tempfile.TemporaryDirectory(prefix="secondsig-demo-") as folder:
+    with tempfile.TemporaryDirectory(prefix="secondsig-demo-", ignore_cleanup_errors=True) as folder:
         root = Path(folder, "bills").resolve()
         root.mkdir()
         _write(root, ORIGINAL, TESTS)

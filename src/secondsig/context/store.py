@@ -11,6 +11,7 @@ from typing import TypeVar
 from secondsig.core.errors import SetupError
 from secondsig.repo.git import Repo
 from secondsig.system.files import private_dir
+from secondsig.system.native import native
 
 T = TypeVar("T")
 NAME = "index.db"
@@ -57,8 +58,8 @@ def writable(repo: Repo) -> Repo:
     """An agent's sandbox may forbid writing to `.git` and the home folder. Then the temporary folder stands in."""
     if os.access(repo.store if repo.store.exists() else repo.common_dir, os.W_OK):
         return repo
-    folder = private_dir(Path(repo.env.get("TMPDIR") or tempfile.gettempdir(), f"secondsig-index-{os.getuid()}"))
-    if folder.lstat().st_uid != os.getuid():
+    folder = private_dir(Path(repo.env.get("TMPDIR") or tempfile.gettempdir(), f"secondsig-index-{native.USER_ID}"))
+    if folder.lstat().st_uid != native.USER_ID:
         raise SetupError(f"{folder} belongs to another user. Set TMPDIR to a folder of your own.")
     moved = Repo(repo.root, repo.git_dir, {**repo.env, "XDG_CACHE_HOME": str(folder)})
     moved.store = folder / repo.id

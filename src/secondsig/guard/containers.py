@@ -1,6 +1,7 @@
 """A container that is started for one command can only lose what is mounted into it."""
 
-import os
+import posixpath
+import re
 
 from secondsig.guard.place import within
 from secondsig.guard.reading.invocation import Invocation, absolute, known, options
@@ -14,7 +15,7 @@ def mounts(call: Invocation) -> dict[str, str] | None:
     if not call.remote or not starter or starter.program not in ("docker", "podman") or starter.words[1] != "run":
         return None
     given = options(starter.arguments, ("-v", "--volume"))
-    pairs = [f"{value}:".split(":") for value in given.values("-v", "--volume")]
+    pairs = [re.split(r"(?<!^[A-Za-z]):|:(?![/\\].*:/)", f"{value}:") for value in given.values("-v", "--volume")]
     if given.has("--mount", "--volumes-from", "--privileged") or not all(known(pair[1]) for pair in pairs):
         return None
     return {
@@ -26,10 +27,10 @@ def mounts(call: Invocation) -> dict[str, str] | None:
 
 def outside(path: str, mounted: dict[str, str]) -> str | None:
     """The path on this machine, or None where only the container holds it. Not absolute where we cannot tell."""
-    path = os.path.normpath(path)
+    path = posixpath.normpath(path)
     folder = max((each for each in mounted if within(path, each)), key=len, default=None)
     if folder is None:
         # The image may set a working folder, and a glob or a parent may reach a mount.
         stem = path.partition("*")[0]
         return "" if any(not known(path) or each.startswith(stem) for each in mounted) else None
-    return os.path.join(mounted[folder], os.path.relpath(path, folder))
+    return posixpath.join(mounted[folder], posixpath.relpath(path, folder))

@@ -9,6 +9,7 @@ from secondsig.guard.place import Place, Target
 from secondsig.guard.reading.invocation import known
 from secondsig.guard.reading.tables import pattern
 from secondsig.repo.withheld import is_credential
+from secondsig.system.paths import spelled
 from secondsig.system.sandbox import credential_paths
 
 _MOVED_BY = ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", "GOOGLE_APPLICATION_CREDENTIALS")
@@ -16,7 +17,7 @@ _MOVED_BY = ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", "GOOGLE_APPLI
 
 @lru_cache(64)
 def _stores(home: str, moved: tuple[tuple[str, str], ...]) -> tuple[str, ...]:
-    return tuple(f"{path}/" for path in credential_paths({"HOME": home, **dict(moved)}))
+    return tuple(f"{spelled(path)}/" for path in credential_paths({"HOME": home, **dict(moved)}))
 
 
 def holds_credentials(path: str, place: Place) -> bool:
@@ -36,7 +37,7 @@ def _has_a_key(path: str) -> bool:
     """A project's .npmrc or .envrc mostly holds plain settings."""
     if not known(path) or not os.path.isfile(path) or not os.access(path, os.R_OK):
         return False
-    with open(path, errors="replace") as file:
+    with open(path, encoding="utf-8", errors="replace") as file:
         return bool(pattern("files", "assigned_key").search(file.read(65536)))
 
 

@@ -13,6 +13,7 @@ from secondsig.guard.place import Target, locate
 from secondsig.guard.reading.git import GitCall
 from secondsig.guard.reading.invocation import UNKNOWN, Options, absolute, known, options
 from secondsig.repo.git import enclosing
+from secondsig.system.paths import spelled
 
 _VALUED = {
     "push": ("-o", "--push-option", "--repo"),
@@ -46,9 +47,9 @@ def judge_git(git: GitCall, files: Files, *, remote: bool, stashed: bool) -> Jud
     if remote or not known(folder):
         return answer("unknown-target", discards=True)
     repo = next(enclosing(Path(locate(folder, "/").base), files.place.env), None)
-    if repo is None or files.place.is_scratch(Target(str(repo.root))):
+    if repo is None or files.place.is_scratch(Target(spelled(repo.root))):
         return PASS
-    if git.subcommand == "worktree" and str(repo.root) != folder:
+    if git.subcommand == "worktree" and spelled(repo.root) != folder:
         return PASS
     return check(_Losses(files.work(repo), files, folder))
 
@@ -78,13 +79,13 @@ class _Losses:
 
     def _selected(self, pathspecs: Sequence[str], states: Callable[[str], bool]) -> list[Uncommitted]:
         """No pathspec, or one with magic, stands for everything. git's `*` also matches slashes."""
-        root = str(self.work.repo.root)
+        root = spelled(self.work.repo.root)
         specs = [root if spec[:1] == ":" or not known(spec[:1]) else spec for spec in pathspecs or [root]]
         targets = [locate(spec, self.cwd, follow=False) for spec in specs]
         return self.work.under([Target(base, glob and f"**/{glob}") for base, glob in targets], states)
 
     def _ours(self, files: Sequence[Uncommitted]) -> Judgement:
-        targets = (Target(f"{self.work.repo.root}/{file.path}") for file in files if not _tracked(file.state))
+        targets = (Target(f"{spelled(self.work.repo.root)}/{file.path}") for file in files if not _tracked(file.state))
         return strictest(*(self.files.protected.judge(target, recursive=True) for target in targets))
 
     def discard(self, pathspecs: Sequence[str], states: Callable[[str], bool], *, sweeping: bool = False) -> Judgement:

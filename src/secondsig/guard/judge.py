@@ -31,6 +31,7 @@ from secondsig.guard.reading.invocation import (
 from secondsig.guard.reading.reader import invocations
 from secondsig.guard.reading.tables import names, pattern
 from secondsig.repo.git import GitError
+from secondsig.system.paths import spelled
 
 MOST_PATHS = 2000
 _UNSETTLED = re.compile(r"\0|\w[*?[]|[*?]\w")
@@ -46,7 +47,7 @@ def judge_command(
 
 
 def judge_file(path: str, place: Place, *, writing: bool) -> Judgement:
-    return Files(place).judge(Effect("change" if writing else "read", path), os.fspath(place.cwd))
+    return Files(place).judge(Effect("change" if writing else "read", path), spelled(place.cwd))
 
 
 class _Judge:
@@ -129,7 +130,9 @@ class _Judge:
         path = containers.outside(absolute(effect.path, call.cwd), mounted)
         if path is None:
             return PASS
-        return self.files.judge(effect._replace(path=path), "/") if os.path.isabs(path) else found
+        return (
+            self.files.judge(effect._replace(path=path), "/") if path.startswith("/") or os.path.isabs(path) else found
+        )
 
     def _stays_guarded(self, found: Sequence[Effect], cwd: str) -> bool:
         """The project's own credentials may be copied or moved to another name that marks them as such."""

@@ -13,6 +13,7 @@ from secondsig.guard.place import Place, Target
 from secondsig.guard.reading.tables import pattern
 from secondsig.repo.git import Repo, git, split
 from secondsig.system.environment import for_child
+from secondsig.system.paths import spelled
 
 UNTRACKED, IGNORED = "??", "!!"
 
@@ -52,7 +53,7 @@ class Work:
         return self.place.own_edits() if self.place.repo and self.place.repo.root == self.repo.root else ()
 
     def under(self, targets: Sequence[Target], states: Callable[[str], bool]) -> list[Uncommitted]:
-        root = self.repo.root
+        root = spelled(self.repo.root)
         return [
             file
             for file in self.files
@@ -66,7 +67,7 @@ class Work:
             for file in files
             if file.state == IGNORED
             and not disposable(file.path)
-            and (sweeping or holds_credentials(f"{self.repo.root}/{file.path}", self.place))
+            and (sweeping or holds_credentials(f"{spelled(self.repo.root)}/{file.path}", self.place))
         ]
         if ignored:
             return answer("loses-ignored", some(ignored), discards=True)

@@ -1,6 +1,7 @@
 """Where a call is made, and where its paths lead."""
 
 import os
+import posixpath
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from secondsig.guard.reading.tables import pattern
 from secondsig.repo.git import Repo
 from secondsig.system import environment
 from secondsig.system.environment import Env
+from secondsig.system.paths import child, real, spelled
 
 _WILD = re.compile("[*?[\0]")
 _EVERYTHING = ("", "*", "**", "**/*", "*/*", ".*", ".[!.]*", ".??*")
@@ -24,16 +26,6 @@ LONGEST_PATH = 4096
 
 def within(path: str, folder: str) -> bool:
     return f"{path}/".startswith(f"{folder.rstrip('/')}/")
-
-
-def real(path: str, seen: dict[str, str] | None = None) -> str:
-    """realpath, faster where there is no symlink. Paths that share `seen` look at each folder once."""
-    seen = {} if seen is None else seen
-    if path not in seen:
-        folder, _, name = path.rpartition("/")
-        plain = name not in ("", ".", "..") and path[0] == "/" and len(path) < 256 and not os.path.islink(path)
-        seen[path] = f"{folder and real(folder, seen).rstrip('/')}/{name}" if plain else os.path.realpath(path)
-    return seen[path]
 
 
 class Target(NamedTuple):
@@ -49,7 +41,7 @@ class Target(NamedTuple):
 
     @property
     def path(self) -> str:
-        return os.path.join(self.base, self.glob) if self.glob else self.base
+        return posixpath.join(self.base, self.glob) if self.glob else self.base
 
     def covers(self, path: str) -> bool:
         """Whether the path is this one or lies below it."""
@@ -76,7 +68,7 @@ def locate(word: str, cwd: str, *, follow: bool = True, remote: bool = False) ->
     wild = _WILD.search(path)
     if wild and (remote or not known(path) or not os.path.lexists(path)):
         cut = path.rfind("/", 0, wild.start()) + 1
-        glob = os.path.normpath(path[cut:])
+        glob = posixpath.normpath(path[cut:])
         if glob.startswith(".."):
             return (
                 locate(path[:cut] + glob, cwd, remote=remote)
@@ -86,10 +78,10 @@ def locate(word: str, cwd: str, *, follow: bool = True, remote: bool = False) ->
         return Target(locate(path[:cut], cwd, remote=remote).base, glob)
     folder, name = os.path.split(path)
     if remote or path.startswith(("/dev/", "/proc/")):
-        return Target("/" + os.path.normpath(path).lstrip("/"))
+        return Target("/" + posixpath.normpath(path).lstrip("/"))
     if follow or name in ("", ".", ".."):
         return Target(real(path))
-    return Target(os.path.join(real(folder), name))
+    return Target(child(real(folder), name))
 
 
 @dataclass(frozen=True)
@@ -103,22 +95,27 @@ class Place:
 
     @cached_property
     def home(self) -> str:
-        return os.path.realpath(environment.home(self.env))
+        return real(environment.home(self.env))
 
     @cached_property
     def project(self) -> str:
         """The repository, or else the working folder. UNKNOWN where that is the home or above it."""
-        root = str(self.repo.root) if self.repo else os.path.realpath(self.cwd)
+        root = spelled(self.repo.root) if self.repo else real(self.cwd)
         return UNKNOWN if within(self.home, root) else root
 
     def in_project(self, path: str) -> bool:
         return known(self.project) and within(path, self.project)
 
+    @cached_property
+    def _temps(self) -> list[str]:
+        named = (real(self.env[name]).rstrip("/") for name in ("TMPDIR", "TEMP") if self.env.get(name))
+        return [*_TEMP, *named]
+
     def is_scratch(self, target: Target) -> bool:
         """Inside a temp or cache folder, but not all of one, nor beside a project or home that is kept there."""
         if within(target.base, self.home) and pattern("files", "caches").match(target.base, len(self.home)):
             return True
-        for temp in (*_TEMP, self.env.get("TMPDIR", "").rstrip("/")):
+        for temp in self._temps:
             if temp and target.base.startswith(temp) and within(target.base, temp):
                 if target.base == temp:
                     return not target.whole and not target.covers(self.project)

@@ -10,15 +10,17 @@ from pathlib import Path
 import secondsig
 from secondsig.core.guard import Judgement
 from secondsig.guard.answers import PASS, answer
-from secondsig.guard.place import Place, Target, real, within
+from secondsig.guard.place import Place, Target, within
 from secondsig.guard.reading.git import GitCall
 from secondsig.guard.reading.invocation import UNKNOWN, Invocation, known, options
 from secondsig.guard.reading.outputs import OUR_PROCESSES
 from secondsig.guard.reading.tables import names, pattern, table
 from secondsig.hosts.claude_code import AGENT_COMMANDS, SLASH_COMMANDS
 from secondsig.system.environment import cache_dir, config_dir, state_dir
+from secondsig.system.native import native
+from secondsig.system.paths import joined, normal, real, spelled
 
-PACKAGE = os.path.dirname(os.path.realpath(secondsig.__file__))
+PACKAGE = os.path.dirname(real(secondsig.__file__))
 SWITCH = "SECONDSIG_DISABLE"
 _COMMAND_FILES = [f".claude/commands/{name}.md" for name in (*SLASH_COMMANDS, *AGENT_COMMANDS)]
 _XDG = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
@@ -37,7 +39,7 @@ def _by_name(home: str, roots: frozenset[str], moved: tuple[tuple[str, str], ...
         if variable in env:
             found += [f"{env[variable]}/{name.removeprefix(folder)}" for name in hosts if name.startswith(folder)]
     found += [str(folder(env)) for folder in (config_dir, state_dir, cache_dir)]
-    return (*found, *names("protection", "system"), f"/tmp/secondsig-{os.getuid()}")
+    return (*map(spelled, found), *names("protection", "system"), f"/tmp/secondsig-{native.USER_ID}")
 
 
 @lru_cache(64)
@@ -71,16 +73,16 @@ class Protected:
         if "site-packages" in PACKAGE or not place.in_project(PACKAGE):
             found.append(PACKAGE)
         if repo:
-            found += [f"{repo.common_dir}/{name}" for name in ("secondsig", "hooks", "config")]
-            found += [f"{repo.git_dir}/config.worktree", *self._hook_folders(repo.common_dir)]
+            found += [f"{spelled(repo.common_dir)}/{name}" for name in ("secondsig", "hooks", "config")]
+            found += [f"{spelled(repo.git_dir)}/config.worktree", *self._hook_folders(repo.common_dir)]
         return tuple(found)
 
     def _hook_folders(self, git_dir: Path) -> Iterator[str]:
         for config in (f"{git_dir}/config", f"{self.place.home}/.gitconfig"):
             with suppress(OSError), open(config, "rb", buffering=0) as file:
-                for folder in _HOOKS_PATH.findall(os.fsdecode(file.read())):
+                for folder in _HOOKS_PATH.findall(file.read().decode(errors="surrogateescape")):
                     expanded = re.sub("^~", lambda _: self.place.home, folder.strip())
-                    yield os.path.normpath(os.path.join(self.place.project, expanded))
+                    yield normal(joined(self.place.project, expanded))
 
     @cached_property
     def present(self) -> tuple[str, ...]:
@@ -123,7 +125,7 @@ def judge_invocation(call: Invocation, git: GitCall | None) -> Judgement:
     verb = next((word for word in arguments if word[:1] != "-"), "")
     if re.match(r"secondsig($|[.@=])", program) and "--help" not in arguments and "-h" not in arguments:
         return answer("people-only", verb) if verb in names("protection", "verbs") or not known(verb) else PASS
-    if program in ("kill", "pkill", "killall") and _kills_us(call):
+    if program in ("kill", "pkill", "killall", "taskkill", "stop-process") and _kills_us(call):
         return answer("kills-worker")
     if (
         "secondsig" in arguments

@@ -3,6 +3,7 @@
 A value is filed under the name of its class, so those names are part of the stored format.
 """
 
+import gc
 import json
 import sqlite3
 import threading
@@ -131,6 +132,11 @@ class Ledger:
 @lru_cache(maxsize=32)
 def _connection(path: Path, inode: int) -> Ledger:
     return Ledger(path)
+
+
+def close_unused() -> None:
+    _connection.cache_clear()
+    gc.collect()
 
 
 def open_ledger(folder: Path) -> Ledger:

@@ -22,9 +22,9 @@ def _argv(settings: ReviewSettings, project: Path) -> list[str]:
 
 def script_digests(settings: ReviewSettings, project: Path) -> dict[str, str]:
     """The project's own files that the command names. An agent could rewrite its reviewer there."""
-    files = (Path(word) for word in _argv(settings, project) if word.startswith(f"{project}/"))
+    files = (Path(word) for word in _argv(settings, project) if Path(word).is_relative_to(project))
     return {
-        str(file.relative_to(project)): hashlib.sha256(file.read_bytes()).hexdigest()
+        file.relative_to(project).as_posix(): hashlib.sha256(file.read_bytes()).hexdigest()
         for file in files
         if file.is_file()
     }

@@ -19,7 +19,7 @@ from secondsig.repo.git import Repo
 from secondsig.repo.scratch import Scratch, remove, scratch
 from secondsig.repo.snapshot import Snapshot
 from secondsig.repo.tree import Tree
-from secondsig.system import process, sandbox
+from secondsig.system import paths, process, sandbox
 from secondsig.system.environment import Env, cache_dir, config_dir, for_child, home, state_dir, which, without_keys
 from secondsig.system.files import private_dir
 from secondsig.system.locks import Lock
@@ -100,17 +100,18 @@ class Site:
         self.live_roots: Sequence[Path] = list(dict.fromkeys((self._ws.repo.root, self._ws.repo.main_root)))
         self.options = options_for(self._ws.settings, module)
         passed = (*self._ws.settings.tests.pass_env, *self.options.pass_env)
-        self.env: Env = {**without_keys(bench.env, passed), "TMPDIR": str(private_dir(self.temp / "t"))}
+        temp = dict.fromkeys(("TMPDIR", *({"TEMP", "TMP"} & bench.env.keys())), str(private_dir(self.temp / "t")))
+        self.env: Env = {**without_keys(bench.env, passed), **temp}
         self.watched = set(self.env.get("PATH", os.defpath).split(os.pathsep))
         self.timeout, self.offline = self._ws.settings.tests.timeout_s, False
         self.exit: int | None = None
         self.seconds = 0.0
 
-    def watch(self, *paths: Path | str) -> None:
-        self.watched.update(map(str, paths))
+    def watch(self, *places: Path | str) -> None:
+        self.watched.update(map(str, places))
 
     def relative(self, path: str) -> str:
-        return os.path.relpath(self.folder / path, self.root)
+        return paths.relative(self.folder / path, self.root)
 
     def probe(self, argv: Sequence[str]) -> str:
         if tuple(argv) not in self._bench.probes:
@@ -154,7 +155,7 @@ class Site:
             time.sleep(0.05)
 
     def _require(self, program: str, env: Env) -> None:
-        if not which(str(self.folder / program) if "/" in program else program, env):
+        if not which(str(self.folder / program) if program.find("/") > 0 else program, env):
             raise NotInstalled(os.path.basename(program))
 
     def _run(

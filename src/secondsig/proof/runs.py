@@ -1,5 +1,6 @@
 """Runs of tests and tools, cached by the tree, the command and the environment."""
 
+import os
 import re
 import time
 from collections.abc import Iterable, Iterator
@@ -145,7 +146,7 @@ class Runs:
 
     def tidy(self, site: Site, text: str) -> str:
         # Mask before cutting: half a secret is no longer recognised.
-        text = self.ws.masker.clean(text.replace(f"{site.root}/", "")).strip()
+        text = self.ws.masker.clean(text.replace(f"{site.root}{os.sep}", "")).strip()
         return (
             text
             if len(text) <= KEPT_CHARACTERS

@@ -9,6 +9,7 @@ from pathlib import Path
 from secondsig.repo import node_modules, withheld
 from secondsig.repo.git import Repo, split
 from secondsig.repo.scratch import remove
+from secondsig.system.native import native
 
 _OUTPUT = re.compile(
     r"(^|/)(__pycache__|\.\w+_cache|\.cache|\.hypothesis|\.tox|\.nox|target|htmlcov|\.?coverage(\..*)?|\.nyc_output"
@@ -52,14 +53,14 @@ def lend(repo: Repo, root: Path, paths: Iterable[str], depth: int = 1, *, genero
         target.parent.mkdir(parents=True, exist_ok=True)
         if source.name == "node_modules":
             packages.append(source)
-        elif _installed(source) or source.is_symlink():
-            target.symlink_to(source)
+        elif _installed(source) or native.link_target(source):
+            native.link(target, source)
         elif (files := _small_folder(source, 10 if generous else 1)) is None:
             entries = os.listdir(source) if source.is_dir() and depth else []
             if 0 < len(entries) <= _SPREAD:
                 lend(repo, root, (f"{path}/{name}" for name in entries), depth - 1, generous=generous)
             else:
-                target.symlink_to(source)
+                native.link(target, source)
         else:
             for file in files:
                 if not withheld.is_credential(file.as_posix()):

@@ -1,7 +1,6 @@
 """The one git wrapper."""
 
 import os
-import subprocess
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -9,12 +8,14 @@ from pathlib import Path
 from secondsig.core.change import digest
 from secondsig.core.errors import SetupError
 from secondsig.system.environment import Env, for_child
-from secondsig.system.files import private_dir
+from secondsig.system.files import private_dir, read_text
+from secondsig.system.paths import resolved
+from secondsig.system.process import capture
 
 OPTIONS = [
     *("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "core.quotePath=false"),
     *("-c", "filter.lfs.clean=", "-c", "filter.lfs.process=", "-c", "filter.lfs.required=false"),
-    *("-c", f"core.hooksPath={os.devnull}", "--no-optional-locks"),
+    *("-c", "core.longpaths=true", "-c", f"core.hooksPath={os.devnull}", "--no-optional-locks"),
 ]
 
 
@@ -24,7 +25,7 @@ class GitError(SetupError):
 
 def git(*args: str, cwd: Path, env: Env, stdin: bytes = b"", check: bool = True) -> bytes:
     try:
-        done = subprocess.run(["git", *OPTIONS, *args], cwd=cwd, env=env, input=stdin, capture_output=True, check=False)
+        done = capture(["git", *OPTIONS, *args], cwd=cwd, env=env, stdin=stdin)
     except FileNotFoundError as error:
         raise GitError(f"cannot run git: {error.filename} was not found") from None
     if check and done.returncode:
@@ -46,7 +47,7 @@ class Repo:
     def __init__(self, root: Path, git_dir: Path, env: Env) -> None:
         self.root, self.git_dir, self.env = root, git_dir, env
         pointer = git_dir / "commondir"
-        self.common_dir = (git_dir / pointer.read_text().strip()).resolve() if pointer.exists() else git_dir
+        self.common_dir = (git_dir / read_text(pointer).strip()).resolve() if pointer.exists() else git_dir
         self.store = self.common_dir / "secondsig"
         self.pinned: str | None = None
         """A commit that snapshots show in place of the working tree."""
@@ -85,7 +86,7 @@ class Repo:
 
 def enclosing(folder: Path, env: Env) -> Iterator[Repo]:
     """The repositories around a folder, innermost first. Starts no process: hooks cannot afford one."""
-    folder = folder.resolve()
+    folder = resolved(folder)
     for root in (folder, *folder.parents):
         marker = root / ".git"
         if os.path.isfile(marker):

@@ -12,7 +12,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from secondsig.repo.git import Repo, joined, split
+from secondsig.system import paths
 from secondsig.system.files import private_dir, write_text
+from secondsig.system.native import native
 
 NAMES = ("pre-commit", "pre-merge-commit", "commit-msg", "pre-push")
 MOVED = ".before-secondsig"
@@ -20,6 +22,8 @@ LINKS = "secondsig-hooks"
 OWN = "#!/bin/sh\n# Written by secondsig.\n"
 _BLOCK = re.compile(r"# secondsig begin\n.*?# secondsig end\n", re.DOTALL)
 _SHELL = re.compile(r"#!.*\b(ba|da|z|k)?sh\b.*\n")
+# Git Bash has its own numbers for processes, and its own names for folders.
+_CALLER = '"$(pwd -W)" "$(cat /proc/$$/winpid)"' if paths.WINDOWS else '"$PWD" $$'
 
 
 def folder(repo: Repo) -> Path | None:
@@ -45,13 +49,14 @@ def _configured(repo: Repo) -> str:
 
 def _block(name: str, argv: Sequence[str], client: Path) -> str:
     """pre-push reads its refs from stdin, so both the rest of the script and we must be given them."""
+    argv = [paths.spelled(argv[0]), *argv[1:]]
     return f"""# secondsig begin
 case $0 in */*) me=$0 ;; *) me=./$0 ;; esac
 if [ "${{SECONDSIG_HOOK:-}}" != "$PWD/$me" ]; then
   given={"$(cat; echo .)" if name == "pre-push" else "."}
   printf '%s' "${{given%.}}" | SECONDSIG_HOOK="$PWD/$me" "$me" "$@" || exit
-  if [ -x {shlex.quote(argv[0])} ] && [ -f {shlex.quote(str(client))} ]; then
-    printf '%s' "${{given%.}}" | {shlex.join(argv)} git {name} "$PWD" $$ "$@"
+  if [ -x {shlex.quote(argv[0])} ] && [ -f {shlex.quote(client.as_posix())} ]; then
+    printf '%s' "${{given%.}}" | {shlex.join(argv)} git {name} {_CALLER} "$@"
   else
     echo 'secondsig has moved, so this was not checked. Run: secondsig init' >&2
   fi
@@ -62,7 +67,7 @@ fi
 
 
 def _text(hook: Path) -> str:
-    return os.fsdecode(hook.read_bytes()) if hook.is_file() else ""
+    return hook.read_bytes().decode(errors="surrogateescape") if hook.is_file() else ""
 
 
 def in_place(repo: Repo, argv: Sequence[str], client: Path) -> bool:
@@ -85,7 +90,7 @@ def install(repo: Repo, argv: Sequence[str], client: Path) -> bool:
             if os.path.lexists(hook):
                 hook.rename(hook.with_name(name + MOVED))
                 _link_by_its_name(repo, hook)
-            earlier = shlex.quote(str(repo.common_dir / LINKS / name))
+            earlier = shlex.quote((repo.common_dir / LINKS / name).as_posix())
             write_text(hook, OWN.replace("\n", f"\n{block}", 1) + f'[ ! -x {earlier} ] || exec {earlier} "$@"\n')
         hook.chmod(hook.stat().st_mode | 0o100)
     return place is not None
@@ -97,7 +102,7 @@ def _link_by_its_name(repo: Repo, hook: Path) -> None:
     for entry in hook.parent.iterdir():
         link = links / entry.name.removesuffix(MOVED)
         if entry.name not in NAMES and not os.path.lexists(link):
-            link.symlink_to(os.path.relpath(entry, links))
+            native.link(link, Path(paths.relative(entry, links)))
 
 
 def uninstall(repo: Repo) -> None:

@@ -4,7 +4,7 @@ import itertools
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from secondsig.repo import objects
@@ -12,6 +12,7 @@ from secondsig.repo.git import Repo, git, joined
 from secondsig.system.environment import cache_dir, for_child
 from secondsig.system.files import private_dir, read_text
 from secondsig.system.locks import Lock
+from secondsig.system.native import native
 
 NOBODY = ("-c", "user.name=secondsig", "-c", "user.email=secondsig@localhost")
 
@@ -29,13 +30,13 @@ class Scratch:
         own = self.root / ".git"
         if not (self._control / "info" / "attributes").exists():
             self._init(self._control, tree, "--bare")
-            (private_dir(self._control / "info") / "attributes").write_text("* -filter\n")
+            (private_dir(self._control / "info") / "attributes").write_bytes(b"* -filter\n")
         (self._control / "index.lock").unlink(missing_ok=True)
         remove(own)
-        private_dir(self.root)
+        native.drop_foreign_links(private_dir(self.root))
         self._forget_bytecode(tree)
         self._git("clean", "-ffdxq", "-e", "__pycache__")
-        self._git("-c", f"core.symlinks={links}", "read-tree", "--reset", "-u", tree)
+        self._git("-c", f"core.symlinks={links and native.can_symlink(self.slot)}", "read-tree", "--reset", "-u", tree)
         self._init(self.root, tree)
 
     def _forget_bytecode(self, tree: str) -> None:
@@ -52,12 +53,12 @@ class Scratch:
         for folder in {(self.root / path).parent / "__pycache__" for path in changed or () if path.endswith(".py")}:
             if folder.resolve() == folder:
                 remove(folder)
-        memo.write_text(tree)
+        memo.write_bytes(tree.encode())
 
     def commit(self, tree: str) -> None:
         """For code that asks git about its project. This lets the checkout read the real object store."""
         own = self.root / ".git"
-        stores = (str(self.repo.objects), str(self.repo.common_dir / "objects"))
+        stores = (self.repo.objects.as_posix(), (self.repo.common_dir / "objects").as_posix())
         (private_dir(own / "objects" / "info") / "alternates").write_bytes(joined(stores, "\n"))
         shutil.copyfile(self._control / "index", own / "index")
         commit = git(*NOBODY, "commit-tree", "--no-gpg-sign", "-m", "snapshot", tree, cwd=self.root, env=self._env)
@@ -77,8 +78,8 @@ class Scratch:
 
 
 def remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
+    if path.is_dir() and not native.link_target(path):
+        native.remove_folder(path)
     elif os.path.lexists(path):
         path.unlink()
 
@@ -91,7 +92,8 @@ def checkouts_dir(repo: Repo, purpose: str) -> Path:
 def discard_all(repo: Repo) -> None:
     folder = checkouts_dir(repo, "")
     for slot in (*folder.glob(f"*/{repo.id}-*"), *folder.glob(f"plain/*/{repo.id}-*")):
-        shutil.rmtree(slot, ignore_errors=True)
+        with suppress(OSError):
+            remove(slot)
 
 
 @contextmanager

@@ -22,9 +22,9 @@ GUIDES = ("AGENTS.md", "CLAUDE.md")
 def compose(instructions: Sequence[str], material: Mapping[str, str]) -> str:
     """The tags carry a mark derived from the material, so the material cannot close them."""
     mark = digest(material)[:6]
-    opening = [(ASSETS / "prompts" / f"{name}.md").read_text().strip() for name in instructions]
+    opening = [(ASSETS / "prompts" / f"{name}.md").read_text("utf-8").strip() for name in instructions]
     blocks = [f"<{tag}-{mark}>\n{text.rstrip()}\n</{tag}-{mark}>" for tag, text in material.items() if text]
-    closing = (ASSETS / "prompts" / "answer.md").read_text().replace("{mark}", mark)
+    closing = (ASSETS / "prompts" / "answer.md").read_text("utf-8").replace("{mark}", mark)
     return "\n\n".join([*opening, *blocks, closing])
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from secondsig.system import crashes
 from secondsig.system.environment import AGENT_MARKERS, Env
+from secondsig.system.paths import resolved
 from secondsig.work import committing, identity
 from secondsig.workspace import trusted
 
@@ -14,7 +15,7 @@ def respond(arguments: Sequence[str], env: Env, stdin: bytes) -> tuple[int, byte
     agent = next((env[marker] for marker in AGENT_MARKERS if env.get(marker)), None)
     try:
         ws = trusted(Path(cwd), env)
-        if ws is None or ws.repo.root != Path(cwd).resolve():
+        if ws is None or ws.repo.root != resolved(cwd):
             return 0, b"", b""
         agent = identity.agent_session(env, ws, int(pid))
         refusal = committing.git_hook(ws, name, rest, stdin.decode(errors="replace"), Path(cwd), agent)

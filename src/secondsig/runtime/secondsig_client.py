@@ -1,47 +1,111 @@
 """The hook client. It starts once per event under `python -IS`, so it imports only what is built in or tiny."""
 
-import _socket
 import marshal
-import posix
 import sys
-
-FOLDER = f"/tmp/secondsig-{posix.getuid()}"
 
 Request = tuple[list[str], dict[bytes, bytes], bytes]
 """Arguments, environment and payload."""
 
+if sys.platform == "win32":
+    import _winapi
+    import msvcrt
 
-def address(environment: dict[bytes, bytes]) -> str:
+    # The part of `os` that is built in. It has no type stubs.
+    system = __import__("nt")
+
+    ENVIRONMENT = {
+        name.upper().encode(errors="surrogatepass"): value.encode(errors="surrogatepass")
+        for name, value in system.environ.items()
+    }
+    HOME = ENVIRONMENT.get(b"USERPROFILE", b"").decode(errors="surrogatepass")
+    FOLDER = HOME and f"{HOME}/.local/state/secondsig/resident"
+    ANONYMOUSLY, BUSY_MS = 0x100000, 200
+
+    def folder_is_private() -> bool:
+        """Windows keeps other users out of a profile."""
+        return bool(HOME)
+
+    def connect(address: str) -> int:
+        with open(address, "rb") as file:
+            name, greeting = file.read().decode().split()
+        access = _winapi.GENERIC_READ | _winapi.GENERIC_WRITE
+        while True:
+            try:
+                pipe = _winapi.CreateFile(name, access, 0, 0, _winapi.OPEN_EXISTING, ANONYMOUSLY, 0)
+                break
+            except OSError as error:
+                if error.winerror != _winapi.ERROR_PIPE_BUSY:
+                    raise
+            _winapi.WaitNamedPipe(name, BUSY_MS)
+        descriptor = msvcrt.open_osfhandle(pipe, 0)
+        if system.read(descriptor, len(greeting)) != greeting.encode():
+            system.close(descriptor)
+            raise ConnectionRefusedError
+        return descriptor
+
+else:
+    import _socket
+    import posix as system
+
+    ENVIRONMENT = system.environ
+    HOME = ENVIRONMENT.get(b"HOME")
+    # Not TMPDIR: on macOS that is long, and a socket's path has at most 104 bytes.
+    FOLDER = f"/tmp/secondsig-{system.getuid()}"
+
+    def folder_is_private() -> bool:
+        """The request carries the environment, so it must not reach a socket that another user made."""
+        found = system.lstat(FOLDER)
+        return found.st_uid == system.getuid() and found.st_mode == 0o40700
+
+    def connect(address: str) -> int:
+        connection = _socket.socket(_socket.AF_UNIX)
+        connection.connect(address)
+        return connection.detach()
+
+
+FILE = __file__.replace("\\", "/")
+
+
+def address() -> str:
     """One resident for each installation and home. Reinstalling changes the name, and the old one idles out."""
-    identity = f"{sys.executable}{__file__}{posix.stat(__file__).st_ctime_ns}{environment.get(b'HOME')!r}"
+    found = system.stat(__file__)
+    identity = f"{sys.executable}{FILE}{found.st_ctime_ns}{found.st_ino}{HOME!r}"
     return f"{FOLDER}/{int.from_bytes(identity.encode(errors='replace')) % (2**89 - 1):x}"
 
 
-def folder_is_private() -> bool:
-    """The request carries the environment, so it must not reach a socket that another user made."""
-    found = posix.lstat(FOLDER)
-    return found.st_uid == posix.getuid() and found.st_mode == 0o40700
+def send(descriptor: int, message: bytes) -> None:
+    rest = memoryview(len(message).to_bytes(8) + message)
+    while rest:
+        rest = rest[system.write(descriptor, rest) :]
+
+
+def receive(descriptor: int) -> bytes:
+    message = bytearray()
+    while len(message) < 8 + int.from_bytes(message[:8]):
+        if not (more := system.read(descriptor, 65536)):
+            raise EOFError
+        message += more
+    return bytes(message[8:])
 
 
 def ask_resident(request: Request) -> tuple[int, bytes, bytes] | None:
     try:
         if not folder_is_private():
             return None
-        connection = _socket.socket(_socket.AF_UNIX)
-        connection.connect(address(request[1]))
-        message = marshal.dumps(request)
-        connection.sendall(len(message).to_bytes(8) + message)
-        answer: tuple[int, bytes, bytes] = marshal.loads(b"".join(iter(lambda: connection.recv(65536), b"")))
-    except (OSError, EOFError):
+        connection = connect(address())
+        send(connection, marshal.dumps(request))
+        answer: tuple[int, bytes, bytes] = marshal.loads(receive(connection))
+    except (OSError, EOFError, ValueError):
         return None
     return answer
 
 
 def ask_here(request: Request) -> tuple[int, bytes, bytes]:
-    import site
+    if sys.flags.no_site:
+        import site
 
-    site.main()
-    site.addsitedir(__file__.rsplit("/", 3)[0])
+        site.main()
+        site.addsitedir(FILE.rsplit("/", 3)[0])
     from secondsig.runtime import hook, resident
 
     resident.start(request[1])
@@ -49,12 +113,14 @@ def ask_here(request: Request) -> tuple[int, bytes, bytes]:
 
 
 def main() -> None:
-    del sys.path[0]
-    if posix.environ.get(b"SECONDSIG_DISABLE", b"0") in (b"", b"0"):
-        environment = {**posix.environ, b"SECONDSIG_PARENT": b"%d" % posix.getppid()}
-        request = sys.argv[1:], environment, b"".join(iter(lambda: posix.read(0, 1 << 20), b""))
+    if not __package__:
+        # The hook line put this file's folder there.
+        del sys.path[0]
+    if ENVIRONMENT.get(b"SECONDSIG_DISABLE", b"0") in (b"", b"0"):
+        environment = {**ENVIRONMENT, b"SECONDSIG_PARENT": b"%d" % system.getppid()}
+        request = sys.argv[1:], environment, sys.stdin.buffer.read()
         status, out, err = ask_resident(request) or ask_here(request)
         for stream, data in ((sys.stdout, out), (sys.stderr, err)):
             stream.buffer.write(data)
             stream.flush()
-        posix._exit(status)
+        system._exit(status)

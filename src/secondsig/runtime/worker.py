@@ -16,13 +16,13 @@ from secondsig.core.workflow import Subject, needs
 from secondsig.ledger.records import Job, Review
 from secondsig.proof import recorded
 from secondsig.system import crashes, process
+from secondsig.system.native import native
 from secondsig.system.process import CancelCheck
 from secondsig.work import claims, jobs, mail, test_first, verdicts
 from secondsig.work.course import Course
 from secondsig.work.sources import Sources
 from secondsig.workspace import Workspace, trusted
 
-NICENESS = 10
 OBSERVE_GAP_S = 0.1
 
 
@@ -138,7 +138,7 @@ class Worker:
 
 
 def main(root: str, session: str, lease: str) -> None:
-    os.nice(NICENESS)
+    native.lower_priority()
     tag = digest(root, session)
     ws = trusted(Path(root), process.tagged(os.environ, tag))
     if ws is None:
@@ -153,7 +153,7 @@ def main(root: str, session: str, lease: str) -> None:
         verdicts.give_up(ws, (job and job.fixed) or verdicts.live(ws, session), cause)
         jobs.drop(ws, session)
     # A job that came in just now found the lease still held.
-    os.close(int(lease))
+    native.unlock(int(lease))
     if ws.repo.store.exists() and (again := trusted(Path(root), os.environ)):
         jobs.ensure_worker(again, session)
 

@@ -15,6 +15,7 @@ from secondsig.core.finding import Finding
 from secondsig.repo.git import Repo, enclosing, split
 from secondsig.scan.engine import Engine
 from secondsig.system.environment import Env
+from secondsig.system.paths import resolved, spelled
 
 PIECE = 64 * 2**20
 """A larger file is read in pieces that end with a line."""
@@ -35,7 +36,7 @@ def _children(folder: str, repo: Repo | None) -> list[str]:
     inside = repo.relative(Path(folder)) if repo else None
     if repo and inside and (inside == "." or not repo.git("check-ignore", "--", f"./{inside}", check=False)):
         listed = repo.git("--literal-pathspecs", "ls-files", "-zco", "--exclude-standard", "--", inside)
-        return [os.path.join(repo.root, name.rstrip("/")) for name in split(listed)]
+        return [os.path.normpath(os.path.join(repo.root, name)) for name in split(listed)]
     return [os.path.join(folder, name) for name in os.listdir(folder) if name != ".git"]
 
 
@@ -73,19 +74,19 @@ def scan(paths: Sequence[Path], cwd: Path, env: Env, engine_for: Callable[[Repo 
     files: dict[str, Repo | None] = {}
     repo_of = cache(lambda folder: next(enclosing(Path(folder), env), None))
     for given in paths:
-        path = os.path.realpath(cwd / given)
+        path = str(resolved(cwd / given))
         if not (os.path.isfile(path) or os.path.isdir(path)):
             raise SetupError(f"{given} is not a file or a folder.")
         files.update(_files(path, repo_of(os.path.dirname(path)), env, unread))
     repos = {repo and repo.root: repo for repo in files.values()}
     engines = {root: engine_for(repo) for root, repo in repos.items()}
-    prefix, queue = os.path.join(cwd.resolve(), ""), list(files.items())
+    prefix, queue = os.path.join(resolved(cwd), ""), list(files.items())
 
     def scan_batch(first: int) -> list[Finding]:
         return [
             found
             for path, repo in queue[first : first + BATCH]
-            for found in _scan_file(engines[repo and repo.root], path, path.removeprefix(prefix), unread)
+            for found in _scan_file(engines[repo and repo.root], path, spelled(path.removeprefix(prefix)), unread)
         ]
 
     # Matching releases the interpreter's lock.

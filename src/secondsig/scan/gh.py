@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from secondsig.core.errors import CouldNotRun, SetupError
 from secondsig.system.environment import Env, for_child
-from secondsig.system.process import last_line
+from secondsig.system.process import capture, last_line
 
 NAME = re.compile(r"(?:(?:[\w+]+://)?(?:[^/@]+@)?([\w.-]+)(?::\d+/|:/?|/))?(\w[\w-]*/(?!\.\.?$)[\w.-]+?)(?:\.git)?/?")
 
@@ -30,7 +30,7 @@ def api(place: Hosted, path: str, *options: str, env: Env, timeout: float, stdin
     argv = ["gh", "api", f"repos/{place.name}{path}", "--hostname", place.host, *options]
     plain = {**for_child(env), "NO_COLOR": "1", "CLICOLOR_FORCE": "0", "GH_FORCE_TTY": "", "GH_DEBUG": ""}
     try:
-        done = subprocess.run(argv, cwd="/", env=plain, input=stdin, capture_output=True, timeout=timeout, check=False)
+        done = capture(argv, cwd="/", env=plain, stdin=stdin, timeout=timeout)
     except OSError as error:
         raise SetupError(f"cannot run gh: {error.strerror}. Install it from https://cli.github.com.") from None
     except subprocess.TimeoutExpired:

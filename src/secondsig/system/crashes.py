@@ -18,7 +18,8 @@ def describe(error: Exception, env: Env) -> str:
     log = state_dir(env) / "errors.log"
     try:
         private_dir(log.parent)
-        with log.open("w" if log.exists() and log.stat().st_size > MAX_LOG_BYTES else "a") as file:
+        mode = "w" if log.exists() and log.stat().st_size > MAX_LOG_BYTES else "a"
+        with log.open(mode, encoding="utf-8", errors="replace") as file:
             print(time.ctime(), type(error).__name__, "\n", *traceback.format_tb(error.__traceback__), file=file)
     except OSError:
         return cause

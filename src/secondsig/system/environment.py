@@ -1,10 +1,11 @@
 """The environment is always passed along, never read from the process: one resident serves many callers."""
 
 import re
-import shutil
 from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
+
+from secondsig.system.native import native
 
 Env = Mapping[str, str]
 
@@ -47,11 +48,11 @@ def without_keys(env: Env, passed: Collection[str] = ()) -> dict[str, str]:
 
 
 def which(program: str, env: Env) -> str | None:
-    return shutil.which(program, path=env.get("PATH"))
+    return native.which(program, env)
 
 
 def home(env: Env) -> Path:
-    return Path(env["HOME"]) if env.get("HOME") else Path.home()
+    return Path(env.get(native.HOME_VARIABLE) or env.get("HOME") or Path.home())
 
 
 def user_folder(env: Env, variable: str, default: str) -> Path:

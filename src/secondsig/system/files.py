@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from secondsig.core.errors import SetupError
+from secondsig.system.native import native
 
 ASSETS = Path(__file__).parent.parent / "assets"
 
@@ -33,7 +34,7 @@ def write_text(path: Path, text: str) -> None:
     if path.exists():
         shutil.copymode(path, draft)
     draft.write_bytes(text.encode(errors="surrogateescape"))
-    draft.replace(path)
+    native.replace(draft, path)
 
 
 def stamp(path: Path | str) -> tuple[int, ...]:
@@ -42,10 +43,10 @@ def stamp(path: Path | str) -> tuple[int, ...]:
         found = os.lstat(path)
     except OSError:
         return ()
-    return found.st_ctime_ns, found.st_size, found.st_ino
+    return native.changed_ns(path, found), found.st_size, found.st_ino
 
 
 def clock(folder: Path) -> int:
     """Now, as this file system would stamp it. Its clock is coarser than the system's, and may be another machine's."""
     os.utime(folder)
-    return folder.stat().st_ctime_ns
+    return native.changed_ns(folder, folder.stat())

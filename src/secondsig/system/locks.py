@@ -1,13 +1,13 @@
 """A lock across processes that is freed when its holder dies.
 
-This is `flock` itself: the filelock package takes longer to import than a hook may run.
+The filelock package takes longer to import than a hook may run.
 """
 
-import fcntl
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from secondsig.system.native import native
 
 
 class Lock:
@@ -16,14 +16,10 @@ class Lock:
 
     @contextmanager
     def held(self, *, wait: bool = True) -> Iterator[int | None]:
-        """Yields the descriptor that holds it, which a child may inherit, or None if another holds it."""
-        descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
+        """Yields the number that holds it, which a child may inherit, or None if another holds it."""
+        had = native.lock(self._path, wait)
         try:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-                had: int | None = descriptor
-            except BlockingIOError:
-                had = None
             yield had
         finally:
-            os.close(descriptor)
+            if had is not None:
+                native.unlock(had)

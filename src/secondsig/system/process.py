@@ -1,18 +1,17 @@
 """Run a program with a deadline, and leave none of its children behind."""
 
 import os
-import signal
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from secondsig.core.errors import Cancelled, CouldNotRun
 from secondsig.system.environment import Env
+from secondsig.system.native import native
 
 CancelCheck = Callable[[], bool]
 TAGS = "SECONDSIG_TAGS"
@@ -37,12 +36,7 @@ def tagged(env: Env, tag: str) -> dict[str, str]:
 
 
 def kill_tagged(tag: str) -> None:
-    import psutil
-
-    for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
-            if tag in process.environ().get(TAGS, "").split() and process.pid != os.getpid():
-                process.kill()
+    native.kill_strays(TAGS, tag)
 
 
 def run(
@@ -53,16 +47,14 @@ def run(
     with tempfile.TemporaryFile() as feed, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         feed.write(stdin.encode(errors="replace"))
         feed.seek(0)
-        try:
-            child = subprocess.Popen(
-                argv, cwd=cwd, env=tagged(env, tag), stdin=feed, stdout=out, stderr=err, start_new_session=True
-            )
-        except OSError as error:
-            raise CouldNotRun(f"cannot start {argv[0]}: {error.strerror}") from None
-        try:
+        with ExitStack() as running:
+            running.callback(kill_tagged, tag)
+            try:
+                options = native.command(argv, cwd, tagged(env, tag))
+                child = running.enter_context(native.family(**options, stdin=feed, stdout=out, stderr=err))
+            except OSError as error:
+                raise CouldNotRun(f"cannot start {argv[0]}: {error.strerror}") from None
             code = _wait(child, started + timeout, cancelled)
-        finally:
-            _end(child, tag)
         return Finished(code, _tail(out), _tail(err), time.monotonic() - started)
 
 
@@ -75,44 +67,27 @@ def _wait(child: subprocess.Popen[bytes], deadline: float, cancelled: CancelChec
     return None
 
 
-def _end(child: subprocess.Popen[bytes], tag: str) -> None:
-    if child.poll() is None:
-        # TERM first: Codex's npm wrapper passes it on, but orphans everything on KILL.
-        child.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            child.wait(1)
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(child.pid, signal.SIGKILL)
-    kill_tagged(tag)
-    child.wait()
+def capture(
+    argv: Sequence[str], *, cwd: Path | str, env: Env, stdin: bytes = b"", timeout: float | None = None
+) -> subprocess.CompletedProcess[bytes]:
+    """For a quick program that leaves nothing running. Its output is exact."""
+    options = native.command(argv, cwd, env)
+    return subprocess.run(**options, input=stdin, capture_output=True, timeout=timeout, check=False)
 
 
 def _tail(file: IO[bytes]) -> str:
     file.seek(max(0, file.seek(0, os.SEEK_END) - MAX_OUTPUT))
-    return file.read().decode(errors="replace")
+    return file.read().decode(errors="replace").replace("\r\n", "\n")
 
 
 def detach(module: str, *arguments: str, env: Env, holding: int | None = None) -> None:
     """Start a module of ours that outlives this process. No project's folder or variable decides what it imports."""
-    quiet = subprocess.DEVNULL
-    subprocess.Popen(
-        [sys.executable, "-EP", "-m", module, *arguments],
-        cwd="/",
-        env=env,
-        stdin=quiet,
-        stdout=quiet,
-        stderr=quiet,
-        start_new_session=True,
-        pass_fds=() if holding is None else (holding,),
-    )
+    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    native.detach_python(["-EP", "-m", module, *arguments], env, [] if holding is None else [holding], cwd="/", **quiet)
 
 
 def is_gone(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except OSError as error:
-        return isinstance(error, ProcessLookupError)
-    return False
+    return native.is_gone(pid)
 
 
 def last_line(text: str) -> str:

@@ -2,12 +2,13 @@
 
 import json
 import os
-import subprocess
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
 from secondsig.system.environment import Env, home, state_dir, user_folder, which
+from secondsig.system.native import native
+from secondsig.system.process import capture
 
 Access = Literal["read", "write", "deny"]
 Rules = Mapping[Path, Access]
@@ -19,7 +20,8 @@ CREDENTIALS = (
     ".gem/credentials .m2/settings.xml .gradle/gradle.properties .cache/huggingface/token .local/share/keyrings "
     ".config/gh .config/hub .config/gcloud .config/git/credentials .config/github-copilot .config/op .config/rclone "
     ".claude.json .claude/.credentials.json .claude/settings.json .claude/projects .codex/auth.json "
-    ".codex/config.toml .gemini .copilot .env .bash_history .zsh_history Library/Keychains"
+    ".codex/config.toml .gemini .copilot .env .bash_history .zsh_history Library/Keychains "
+    "_netrc AppData/Roaming/gcloud AppData/Roaming/gnupg AppData/Roaming/Microsoft/Credentials"
 )
 CACHES = ".npm .yarn/berry .local/share/pnpm/store .cargo/registry .cargo/git go/pkg .m2 .gradle Library/Caches"
 
@@ -32,7 +34,7 @@ def credential_paths(env: Env) -> list[Path]:
         user_folder(env, "XDG_CONFIG_HOME", ".config") / "gh",
         *(Path(env[name]) for name in ("SSH_AUTH_SOCK", "GOOGLE_APPLICATION_CREDENTIALS") if env.get(name)),
     ]
-    ours = [state_dir(env), Path(f"/tmp/secondsig-{os.getuid()}")]
+    ours = [state_dir(env), Path(f"/tmp/secondsig-{native.USER_ID}")]
     return [*(home(env) / name for name in CREDENTIALS.split()), *moved, *ours]
 
 
@@ -104,10 +106,8 @@ def confined(sandbox: str, rules: Rules, cwd: Path, argv: Sequence[str], *, netw
 
 def find_sandbox(env: Env) -> str | None:
     """The first that works: bubblewrap is often installed where user namespaces are not allowed."""
-    for name in SANDBOXES:
+    for name in SANDBOXES if os.name == "posix" else ():
         argv = confined(name, {}, Path("/"), ["/bin/sh", "-c", ":"])
-        if which(argv[0], env):
-            probe = subprocess.run(argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-            if probe.returncode == 0:
-                return name
+        if which(argv[0], env) and capture(argv, cwd="/", env=env).returncode == 0:
+            return name
     return None

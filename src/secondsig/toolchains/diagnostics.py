@@ -10,7 +10,10 @@ from secondsig.system.process import Finished, last_line
 from secondsig.system.secrets import TERMINAL_CONTROL
 from secondsig.toolchains.protocol import Diagnostic, Site
 
-_LINE = re.compile(r"^[ \t]*(?P<path>[^\s:][^:\n]*):(?P<line>\d+)(?::\d+)?:?[ \t]+(?P<message>\S.*)$", re.MULTILINE)
+_LINE = re.compile(
+    r"^[ \t]*(?P<path>(?:[A-Za-z]:(?=[\\/]))?[^\s:][^:\n]*):(?P<line>\d+)(?::\d+)?:?[ \t]+(?P<message>\S.*)$",
+    re.MULTILINE,
+)
 
 
 def from_lines(site: Site, output: str, *, advice: bool = False) -> list[Diagnostic]:
@@ -33,7 +36,7 @@ def from_sarif(site: Site, text: str) -> list[Diagnostic] | None:
 
 def _result(site: Site, result: dict[str, Any]) -> Diagnostic:
     place = (result.get("locations") or [{}])[0].get("physicalLocation", {})
-    path = unquote(urlparse(place.get("artifactLocation", {}).get("uri", "")).path)
+    path = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(urlparse(place.get("artifactLocation", {}).get("uri", "")).path))
     line, message = place.get("region", {}).get("startLine", 0), result["message"].get("text", "")
     return Diagnostic(
         site.relative(path), line, result.get("ruleId") or "", message, result.get("level") in ("note", "none")

@@ -92,7 +92,7 @@ class Site(Protocol):
     def probe(self, argv: Sequence[str]) -> str:
         """The output of a question about the machine, asked once for all trees."""
 
-    def watch(self, *paths: Path | str) -> None:
+    def watch(self, *places: Path | str) -> None:
         """Results are stale once one of these changes. PATH's folders and ignored files are watched anyway."""
 
     def relative(self, path: str) -> str:

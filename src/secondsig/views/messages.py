@@ -45,7 +45,7 @@ def _listing(findings: Sequence[Finding], remarks: Mapping[str, Sequence[Remark]
 
 
 def protocol(program: str) -> str:
-    return (ASSETS / "prompts" / "protocol.md").read_text().strip().replace("{program}", program)
+    return (ASSETS / "prompts" / "protocol.md").read_text("utf-8").strip().replace("{program}", program)
 
 
 def for_agent(

@@ -99,7 +99,7 @@ def git_hook(ws: Workspace, name: str, arguments: Sequence[str], stdin: str, cwd
     index = cwd / ws.env["GIT_INDEX_FILE"] if "GIT_INDEX_FILE" in ws.env else None
     subjects: list[Callable[[], Subject]] = []
     if name == "commit-msg":
-        text = (cwd / arguments[0]).read_text(errors="replace").partition("\n# ------------------------ >8")[0]
+        text = (cwd / arguments[0]).read_text("utf-8", "replace").partition("\n# ------------------------ >8")[0]
         found = engine.message("\n".join(line for line in text.split("\n") if not line.startswith("#")))
     elif name == "pre-push":
         refs = [line.split() for line in stdin.splitlines() if len(line.split()) == 4]

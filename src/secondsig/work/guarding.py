@@ -26,6 +26,7 @@ from secondsig.repo.git import Repo, enclosing
 from secondsig.scan import outgoing
 from secondsig.scan.engine import Engine
 from secondsig.system.environment import Env
+from secondsig.system.paths import resolved
 from secondsig.views import messages
 from secondsig.work import backups, claims, passed, pauses, screening, triage
 from secondsig.workspace import Workspace, trust
@@ -39,7 +40,7 @@ class ToolUse:
 
     def __init__(self, event: Event, ws: Workspace | None, env: Env, repo: Repo | None = None) -> None:
         self.event, self.ws, self.env = event, ws, env
-        self.file = Path(event.path).resolve() if event.path else None
+        self.file = resolved(event.path) if event.path else None
         self.repo = repo or next(enclosing(self.file.parent if self.file else Path(event.cwd), env), None)
         self.path = (self.repo.relative(self.file) if self.repo else None) or self.file.name if self.file else ""
 
@@ -53,7 +54,7 @@ class ToolUse:
         """The file before and after the edit."""
         file = self.file
         readable = file and self.event.edits and file.is_file() and file.stat().st_size < MAX_EDITED_BYTES
-        old = file.read_text(errors="replace") if file and readable else ""
+        old = file.read_text("utf-8", "replace") if file and readable else ""
         return old, reduce(lambda text, edit: edit.applied(text), self.event.edits, old)
 
     @cached_property

@@ -18,6 +18,7 @@ from secondsig.repo import hooks
 from secondsig.repo.git import enclosing
 from secondsig.system import client
 from secondsig.system.environment import Env
+from secondsig.system.paths import resolved
 from secondsig.views import messages
 from secondsig.work import (
     boundaries,
@@ -148,7 +149,7 @@ def _prompt(ws: Workspace, event: Event) -> Reply:
 
 
 def _before_tool(places: list[Workspace], event: Event, env: Env, patient: Callable[[], bool]) -> Reply:
-    folder = Path(event.path or event.cwd).resolve()
+    folder = resolved(event.path or event.cwd)
     here = places[0] if places and folder.is_relative_to(places[0].repo.root) else None
     # A command that names another of the session's worktrees is at work in that one.
     named = next((ws for ws in places if ws is not here and f"{ws.repo.root}" in (event.command or "")), None)
@@ -175,7 +176,7 @@ def _after_tool(ws: Workspace, event: Event) -> Reply:
 
 
 def _carry(ws: Workspace, event: Event) -> str:
-    if "secondsig" not in (event.command or "") or not Path(event.cwd).resolve().is_relative_to(ws.repo.root):
+    if "secondsig" not in (event.command or "") or not resolved(event.cwd).is_relative_to(ws.repo.root):
         return ""
     try:
         for line in re.findall(rf"^{CARRY}(\[.*\])$", event.text, re.MULTILINE):

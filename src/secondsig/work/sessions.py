@@ -12,6 +12,7 @@ from secondsig.repo import branches
 from secondsig.repo.snapshot import Snapshot
 from secondsig.system.environment import Env, for_child, without_keys
 from secondsig.system.files import clock
+from secondsig.system.paths import resolved
 from secondsig.work import claims
 from secondsig.work.course import Course
 from secondsig.workspace import Workspace, trusted, user_ledger
@@ -21,7 +22,7 @@ HOOK_DELAY_S = 1
 
 def enter(event: Event, env: Env) -> tuple[str, list[Workspace], bool]:
     """The session's lasting id, the worktrees that the event may concern, and whether this is its first."""
-    here = trusted(Path(event.path).resolve().parent if event.path else Path(event.cwd), env)
+    here = trusted(resolved(event.path).parent if event.path else Path(event.cwd), env)
     user = user_ledger(env)
     visits = user.get(Visits, "", event.session) or Visits()
     first = here is not None and not visits.roots
@@ -107,7 +108,7 @@ def leave(ws: Workspace, session: str) -> None:
 
 
 def _path(ws: Workspace, event: Event) -> str | None:
-    return ws.repo.relative(Path(event.path).resolve()) or "" if event.path else None
+    return ws.repo.relative(resolved(event.path)) or "" if event.path else None
 
 
 def begin_call(ws: Workspace, event: Event) -> None:

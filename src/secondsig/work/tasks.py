@@ -123,7 +123,7 @@ def where_active(ws: Workspace, typed: str | None, session: str) -> Workspace:
         active = ws.ledger.get(Active, worktree)
         if active and worktree != ws.worktree and (active.task == wanted if wanted else active.session == session):
             pointers = (ws.repo.common_dir / "worktrees").glob("*/gitdir")
-            roots = [ws.repo.main_root, *((each.parent / each.read_text().strip()).parent for each in pointers)]
+            roots = [ws.repo.main_root, *((each.parent / each.read_text("utf-8").strip()).parent for each in pointers)]
             places = (workspace_at(ws, root) for root in roots if (root / ".git").exists())
             return next((each for each in places if each.worktree == worktree), ws)
     return ws

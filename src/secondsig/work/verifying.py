@@ -114,7 +114,9 @@ def _scan(engine: Engine, repo: Repo, files: Files) -> tuple[Evidence, list[Find
 def verify(checkout: Repo, span: Range, *, strict: bool, accepted: Trust | None = None) -> Verification:
     """`accepted` takes the place of the base's settings: an agent can commit any base that it likes."""
     # Not in the temp folder, which the tests may write.
-    with tempfile.TemporaryDirectory(prefix="verify-", dir=private_dir(cache_dir(checkout.env))) as temp:
+    with tempfile.TemporaryDirectory(
+        prefix="verify-", dir=private_dir(cache_dir(checkout.env)), ignore_cleanup_errors=True
+    ) as temp:
         # The checkout with its dependencies, as if it were clean at the tip, and with an empty ledger.
         repo, folder = Repo(checkout.root, checkout.git_dir, checkout.env), private_dir(Path(temp, "rules"))
         repo.store, repo.pinned = Path(temp, "store"), span.tip

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -19,6 +18,7 @@ from secondsig.repo import objects, snapshot
 from secondsig.repo.git import GitError, Repo, enclosing, joined, split
 from secondsig.scan import gh
 from secondsig.system.environment import GIT_LOCAL, home
+from secondsig.system.process import capture
 from secondsig.work import claims
 from secondsig.workspace import Workspace
 
@@ -42,7 +42,7 @@ class TaskBranch(Record, frozen=True):
 def plain_git(repo: Repo, *args: str, stdin: bytes = b"") -> str:
     """Git as the caller would run it: on their objects, with their hooks, which must still see an agent's markers."""
     env = {name: value for name, value in repo.env.items() if not GIT_LOCAL.fullmatch(name)}
-    done = subprocess.run(["git", *args], cwd=repo.root, env=env, input=stdin, capture_output=True, check=False)
+    done = capture(["git", *args], cwd=repo.root, env=env, stdin=stdin)
     if done.returncode:
         raise GitError(f"git {args[0]} failed: {os.fsdecode(done.stdout + done.stderr).strip()}")
     return os.fsdecode(done.stdout).strip()

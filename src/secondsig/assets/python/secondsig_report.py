@@ -19,7 +19,7 @@ class Report:
         self.cases: dict[str, tuple[str, int, str, bool]] = {}
 
     def relative(self, path: object) -> str:
-        return os.path.relpath(str(path), self._root)
+        return os.path.relpath(str(path), self._root).replace(os.sep, "/")
 
     def note(self, id_: str, status: str, line: int = 0, message: str = "", asserted: bool = False) -> None:
         if self.cases.get(id_, ("",))[0] != "failed":

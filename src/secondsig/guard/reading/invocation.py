@@ -1,10 +1,11 @@
 """One program with its words. Text that is only known at run time is marked in place, so it survives nested quoting."""
 
-import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from secondsig.system import paths
 
 UNKNOWN = "\0"
 """No argument of a real process can hold this. The four below say, in addition, where the text comes from."""
@@ -32,9 +33,8 @@ def shown(text: str) -> str:
 
 
 def absolute(path: str, cwd: str) -> str:
-    """With `..` left in, since it follows symlinks. A Windows drive counts as the root."""
-    path = re.sub(r"^[A-Za-z]:(/|$)", "/", path) if path[1:2] == ":" else path
-    return path if path.startswith(UNKNOWN) else os.path.join(cwd, path)
+    """With `..` left in, since it follows symlinks."""
+    return paths.spelled(path) if path.startswith(UNKNOWN) else paths.joined(cwd, path)
 
 
 class Redirect(NamedTuple):
@@ -59,8 +59,8 @@ class Invocation:
     """In lower case, since macOS and Windows find `RM` too."""
 
     def __post_init__(self) -> None:
-        name = self.words[0].rpartition("/")[2].lower().removesuffix(".exe") if self.words else ""
-        object.__setattr__(self, "program", name)
+        name = paths.spelled(self.words[0]).rpartition("/")[2].lower() if self.words else ""
+        object.__setattr__(self, "program", name[:-4] if name.endswith((".exe", ".cmd")) else name)
 
     @property
     def arguments(self) -> tuple[str, ...]:

@@ -22,6 +22,7 @@ from secondsig.guard.reading.invocation import (
 from secondsig.guard.reading.tables import names, pattern
 from secondsig.guard.reading.words import Scope, unescaped
 from secondsig.repo.git import enclosing
+from secondsig.system.paths import normal, spelled
 
 Written = Mapping[str, str]
 """The text of files that this command line has written so far."""
@@ -40,7 +41,7 @@ def content(path: str, call: Invocation, written: Written) -> str:
         return path.removeprefix(PIPE)
     if path in ("-", "/dev/stdin"):
         return call.stdin or ""
-    return written.get(os.path.normpath(absolute(path, call.cwd)), LOCAL)
+    return written.get(normal(absolute(path, call.cwd)), LOCAL)
 
 
 def printed(call: Invocation, scope: Scope, written: Written) -> str:
@@ -86,7 +87,7 @@ def printed(call: Invocation, scope: Scope, written: Written) -> str:
         case "ls":
             return "".join(f"{path}\n" if "*" in path else f"{path}/*\n" for path in operands or ["."])
         case "git" if arguments == ("rev-parse", "--show-toplevel") and known(call.cwd):
-            return next((str(repo.root) for repo in enclosing(Path(call.cwd), scope.env)), UNKNOWN)
+            return next((spelled(repo.root) for repo in enclosing(Path(call.cwd), scope.env)), UNKNOWN)
         case "git" if arguments in (("rev-parse", "--git-dir"), ("rev-parse", "--git-common-dir")):
             return ".git"
         case "git" if "ls-files" in arguments or "--name-only" in arguments:

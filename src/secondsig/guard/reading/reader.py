@@ -20,13 +20,16 @@ from secondsig.guard.reading.shell import DECLARING, Shell
 from secondsig.guard.reading.tables import pattern
 from secondsig.guard.reading.words import Budget, Scope, TooLarge, Unreadable
 from secondsig.system.environment import Env
+from secondsig.system.paths import normal, spelled
 
 REMOTE_HOME = "/home/remote"
 
 
 def invocations(command: str, cwd: str | os.PathLike[str], env: Env, *, powershell: bool = False) -> list[Invocation]:
     """In the order in which they would start. A wrapper is listed too, before what it wraps."""
-    reader, scope = _Reader(), Scope(os.fspath(cwd), env, powershell=powershell)
+    if "HOME" not in env and "USERPROFILE" in env:
+        env = {**env, "HOME": spelled(env["USERPROFILE"])}
+    reader, scope = _Reader(), Scope(spelled(cwd), env, powershell=powershell)
     try:
         if SECRET in reader.script(command, scope, None):
             reader.found.append(Invocation((SECRET,), scope.cwd))
@@ -107,7 +110,7 @@ class _Reader:
             saved = given.values(*flags) or [os.path.basename(url) for url in given.operands if "://" in url]
             files += [(path, False) for path in saved]
         for path, appends in files:
-            key = os.path.normpath(absolute(path, call.cwd))
+            key = normal(absolute(path, call.cwd))
             if output in (UNKNOWN, "") and not appends:
                 self.written.pop(key, None)
             elif output != UNKNOWN:
@@ -125,7 +128,7 @@ def _apply_builtin(call: Invocation, scope: Scope) -> None:
     if program in ("cd", "pushd", "popd"):
         folders = options(call.arguments).operands or scope.lookup("HOME")
         target = scope.variables.get("OLDPWD", [UNKNOWN])[0] if program == "popd" or folders[0] == "-" else folders[0]
-        scope.variables["OLDPWD"], scope.cwd = [scope.cwd], os.path.normpath(absolute(target, scope.cwd))
+        scope.variables["OLDPWD"], scope.cwd = [scope.cwd], normal(absolute(target, scope.cwd))
     elif program in DECLARING:
         if program == "export" or "-x" in call.arguments:
             named = {name: scope.lookup(name)[0] for name in call.arguments if name.isidentifier()}

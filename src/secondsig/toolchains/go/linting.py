@@ -1,6 +1,5 @@
 """What blocks is go vet, and the linters that the project has settings for. The rest is advice."""
 
-import os
 import posixpath
 import re
 from collections.abc import Sequence
@@ -8,6 +7,7 @@ from functools import partial
 
 from secondsig.core.errors import CouldNotRun
 from secondsig.repo.tree import Tree
+from secondsig.system import paths
 from secondsig.system.environment import which
 from secondsig.system.files import read_text
 from secondsig.system.process import last_line
@@ -44,7 +44,7 @@ def _program(site: Site, name: str) -> str:
 def _targets(site: Site, sources: Sequence[str] = ()) -> list[str]:
     folders = {posixpath.dirname(path) or "." for path in sources}
     chosen = (package.folder for package in packages(site) if not folders or package.folder in folders)
-    return [f"./{os.path.relpath(site.root / folder, site.folder)}" for folder in chosen]
+    return [f"./{paths.relative(site.root / folder, site.folder)}" for folder in chosen]
 
 
 def _gofmt(sources: Sequence[str], site: Site) -> list[Diagnostic]:

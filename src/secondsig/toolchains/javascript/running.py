@@ -10,7 +10,7 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from secondsig.system.files import ASSETS, read_text
+from secondsig.system.files import ASSETS, read_text, write_text
 from secondsig.system.process import Finished, last_line
 from secondsig.system.secrets import TERMINAL_CONTROL
 from secondsig.toolchains.configured import NOT_STARTED
@@ -55,13 +55,13 @@ def run_tests(site: Site, selection: Selection) -> Results:
 
 def _run(site: Site, folder: str, steps: list[Step], skip: frozenset[str]) -> Results:
     report, order, script = (site.temp / name for name in ("report.jsonl", "order.json", "test.sh"))
-    order.write_text(json.dumps({"report": str(report), "skip": [str(site.root / path) for path in skip]}))
+    write_text(order, json.dumps({"report": str(report), "skip": [str(site.root / path) for path in skip]}))
     # A test that failed before must not keep the later steps from running.
     lines = (
         f"{{ {_command(site, step)} || failed={RUNNER_FAILED}; }}" if step.runner else step.words[0] for step in steps
     )
-    script.write_text(
-        f"cd {shlex.quote(str(site.root / folder))} || exit\nfailed=0\n{' && '.join(lines)} && exit $failed\n"
+    write_text(
+        script, f"cd {shlex.quote(str(site.root / folder))} || exit\nfailed=0\n{' && '.join(lines)} && exit $failed\n"
     )
     runners, package = sum(bool(step.runner) for step in steps), manifest(folder, site.tree)
     variables = {

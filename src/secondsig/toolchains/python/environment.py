@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from secondsig.core.errors import CouldNotRun
 from secondsig.system.environment import home, user_folder, which
+from secondsig.system.native import native
 from secondsig.toolchains.protocol import Site, folders_above
 
 _PROBE = "import importlib.util as u, json, sys; print(json.dumps([bool(u.find_spec('pytest')), sys.path]))"
@@ -32,9 +33,10 @@ def virtual_environment(site: Site) -> Path | None:
 
 def _poetrys(site: Site, project: Path) -> list[Path]:
     """Poetry names an environment after its project's path, so asked from a scratch checkout it would find none."""
-    mark = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(project)).digest()).decode()[:8]
+    mark = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(os.path.normcase(project))).digest()).decode()[:8]
     caches = (user_folder(site.env, "XDG_CACHE_HOME", ".cache"), home(site.env) / "Library" / "Caches")
     stores = [Path(site.env.get("POETRY_CACHE_DIR") or cache / "pypoetry") / "virtualenvs" for cache in caches]
+    stores += [user_folder(site.env, "LOCALAPPDATA", "AppData/Local") / "pypoetry" / "Cache" / "virtualenvs"]
     stores += [Path(site.env["POETRY_VIRTUALENVS_PATH"])] if site.env.get("POETRY_VIRTUALENVS_PATH") else []
     return sorted(
         (each for store in stores for each in store.glob(f"*-{mark}-py*")), key=os.path.getmtime, reverse=True
@@ -44,13 +46,13 @@ def _poetrys(site: Site, project: Path) -> list[Path]:
 def interpreter(site: Site) -> Interpreter:
     """The project's, or else the first that has pytest. Its packages are watched."""
     if environment := virtual_environment(site):
-        candidates: list[str | None] = [str(environment / "bin" / "python")]
+        candidates: list[str | None] = [str(environment / native.VENV_PROGRAMS / "python")]
     else:
         pytest = which("pytest", site.env)
         beside_pytest = str(Path(pytest).resolve().with_name("python")) if pytest else None
         candidates = [which("python3", site.env), which("python", site.env), beside_pytest, sys.executable]
     found = []
-    for program in dict.fromkeys(each for each in candidates if each and os.path.exists(each)):
+    for program in dict.fromkeys(each for each in candidates if each and which(each, site.env)):
         if (answer := site.probe([program, "-c", _PROBE])).startswith("["):
             has_pytest, path = json.loads(answer)
             site.watch(*(each for each in path if each.endswith("-packages")))

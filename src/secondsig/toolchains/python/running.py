@@ -10,7 +10,8 @@ from contextlib import suppress
 from secondsig.core.errors import CouldNotRun
 from secondsig.repo.tree import Tree
 from secondsig.system.environment import Env, which
-from secondsig.system.files import ASSETS, private_dir, read_text
+from secondsig.system.files import ASSETS, private_dir, read_text, write_text
+from secondsig.system.native import native
 from secondsig.system.process import Finished, last_line
 from secondsig.toolchains.protocol import Case, Results, Selection, Site, with_exit_status
 from secondsig.toolchains.python import environment
@@ -42,7 +43,7 @@ def variables(site: Site, selection: Selection) -> Env:
     with suppress(CouldNotRun):
         environment.interpreter(site)
     order = {"root": str(site.root), "skip": sorted(selection.others), "only": sorted(selection.only)}
-    (site.temp / "order.json").write_text(json.dumps({**order, "report": str(site.temp / "report.jsonl")}))
+    write_text(site.temp / "order.json", json.dumps({**order, "report": str(site.temp / "report.jsonl")}))
     options = ["-p", "secondsig_pytest", "--maxfail=0", "--continue-on-collection-errors", "--tb=short", "--color=no"]
     found = {
         "SECONDSIG_ORDER": str(site.temp / "order.json"),
@@ -53,7 +54,7 @@ def variables(site: Site, selection: Selection) -> Env:
         "PYTEST_ADDOPTS": f"{site.env.get('PYTEST_ADDOPTS', '')} {shlex.join(options)}",
     }
     if venv := environment.virtual_environment(site):
-        found["PATH"] = os.pathsep.join((str(venv / "bin"), site.env.get("PATH", os.defpath)))
+        found["PATH"] = os.pathsep.join((str(venv / native.VENV_PROGRAMS), site.env.get("PATH", os.defpath)))
         # `uv run` would otherwise point the project's environment at the scratch checkout.
         found |= {"VIRTUAL_ENV": str(venv), "UV_PROJECT_ENVIRONMENT": str(venv), "UV_NO_SYNC": "1"}
     return found
@@ -66,9 +67,8 @@ def variables_for_shell(site: Site) -> Env:
     for name in ("python", "python3", "pytest"):
         if real := which(name, {"PATH": path}):
             ours = shlex.quote(str(ASSETS / "python"))
-            (wrappers / name).write_text(
-                f'#!/bin/sh\nPYTHONPATH={ours}${{PYTHONPATH:+:$PYTHONPATH}} exec {shlex.quote(real)} "$@"\n'
-            )
+            rest = f'"${{PYTHONPATH:+{os.pathsep}$PYTHONPATH}}"'
+            write_text(wrappers / name, f'#!/bin/sh\nPYTHONPATH={ours}{rest} exec {shlex.quote(real)} "$@"\n')
             (wrappers / name).chmod(0o700)
     return {**found, "PATH": os.pathsep.join((str(wrappers), path))}
 

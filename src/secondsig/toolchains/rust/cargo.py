@@ -83,13 +83,13 @@ class Cargo:
         for fingerprint in (*target.glob("*/.fingerprint/*"), *target.glob("*/*/.fingerprint/*")):
             if fingerprint.name.rpartition("-")[0] in stale:
                 remove(fingerprint)
-        memo.write_text(" ".join(contents.values()))
+        memo.write_bytes(" ".join(contents.values()).encode())
         return target
 
     def _seed(self, target: Path, own: Collection[str]) -> None:
         """Copies of the compiled dependencies. Links would let a build write to the project's own."""
         names = "|".join(re.escape(each) for name in own for each in (name, name.replace("-", "_")))
-        workspace = os.path.relpath(self.workspace, self.site.root)
+        workspace = self.site.relative(str(self.workspace))
         seeds = (root / workspace / "target" / "debug" for root in self.site.live_roots)
         if seed := next(filter(Path.is_dir, seeds), None):
             entries = (each for part in _SEEDED for each in seed.glob(f"{part}/*"))

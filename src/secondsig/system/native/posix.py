@@ -1,0 +1,130 @@
+"""Linux and macOS. This module says what each name is for, and `windows` only how it differs."""
+
+import sys
+
+assert sys.platform != "win32"
+
+import fcntl
+import os
+import shutil
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from io import FileIO
+from pathlib import Path
+from typing import Any
+
+USER_ID = os.getuid()
+HOME_VARIABLE = "HOME"
+VENV_PROGRAMS = "bin"
+OPEN_FILES_STAY = False
+"""Whether an open file keeps its folder from being moved or deleted."""
+NICENESS = 10
+
+replace = os.replace
+unlock = os.close
+remove_folder = shutil.rmtree
+
+
+def lock(path: Path, wait: bool) -> int | None:
+    """Held until every process that has the returned number has closed it, or died."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def changed_ns(path: Path | str, found: os.stat_result) -> int:
+    """When the file was last written or renamed. Unlike its modification time, no tool sets this back."""
+    return found.st_ctime_ns
+
+
+def can_symlink(folder: Path) -> bool:
+    return True
+
+
+def link_target(path: Path) -> Path | None:
+    return path.readlink() if path.is_symlink() else None
+
+
+def link(path: Path, target: Path) -> None:
+    path.symlink_to(target)
+
+
+def drop_foreign_links(folder: Path) -> None:
+    """Remove what `link` made there, if git might not know it for a link."""
+
+
+def which(program: str, env: Mapping[str, str]) -> str | None:
+    return shutil.which(program, path=env.get("PATH"))
+
+
+def command(argv: Sequence[str], cwd: Path | str, env: Mapping[str, str]) -> dict[str, Any]:
+    """Arguments for `subprocess` with which the program is found on this PATH, and gets each word as it is."""
+    return {"args": argv, "cwd": cwd, "env": env}
+
+
+@contextmanager
+def family(**options: Any) -> Iterator[subprocess.Popen[bytes]]:
+    """A process that ends with this block, as do those that it started."""
+    child = subprocess.Popen(**options, start_new_session=True)
+    try:
+        yield child
+    finally:
+        if child.poll() is None:
+            # TERM first: Codex's npm wrapper passes it on, but orphans everything on KILL.
+            child.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(1)
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+        child.wait()
+
+
+def kill_strays(variable: str, word: str) -> None:
+    """Those that left their family or lost their parent, known by a word in their environment."""
+    import psutil
+
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if word in process.environ().get(variable, "").split() and process.pid != os.getpid():
+                process.kill()
+
+
+def detach_python(arguments: Sequence[str], env: Mapping[str, str], locks: Sequence[int], **options: Any) -> None:
+    subprocess.Popen([sys.executable, *arguments], env=env, start_new_session=True, pass_fds=locks, **options)
+
+
+def is_gone(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
+
+
+def lower_priority() -> None:
+    os.nice(NICENESS)
+
+
+def callers(address: str) -> Iterator[FileIO]:
+    """Connections to an address in a folder that only its owner can enter."""
+    import socket
+
+    Path(address).unlink(missing_ok=True)
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(address)
+        listener.listen(128)
+        while True:
+            yield FileIO(listener.accept()[0].detach(), "r+")
+
+
+def hung_up(caller: FileIO) -> bool:
+    """For a caller that has nothing more to send, so that only its death makes it readable."""
+    import select
+
+    return bool(select.select([caller], [], [], 0)[0])
