@@ -181,7 +181,7 @@ def test_the_hook_carries_a_verb_that_cannot_write(world, project):
     need((world.bin / "bwrap").exists(), "bubblewrap")
     session = blocked_session(world, project)
     session.shell("bwrap --ro-bind / / --dev /dev secondsig reply F1 'From inside a sandbox.'")
-    assert "please record" in session.output.stdout
+    assert "will answer after this call" in session.output.stdout
     assert "From inside a sandbox." in project.cli("show", "F1").stdout
 
 

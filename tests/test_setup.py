@@ -161,7 +161,7 @@ def test_person_only_commands(project, verb):
         ("[review]\nmax_round = 3\n", "there is no setting review.max_round. Did you mean review.max_rounds?"),
         ("coalesce_ms = 3\n", "Did you mean review.coalesce_ms?"),
         ('[review]\nwhen = "never"\n', "Use one of: commit, edit, stop."),
-        ('[review]\nreviewers = ["gpt"]\n', "Use one of: claude, codex, command."),
+        ('[review]\nreviewers = ["gpt"]\n', "Use one of: anthropic, claude, codex, command,"),
         ('[review]\nmax_rounds = "5"\n', "review.max_rounds: Expected `int`, got `str`"),
         ('[review]\nreviewers = ["command"]\n', "needs command ="),
         ("[review\n", "line 1"),
@@ -231,7 +231,7 @@ def test_a_removed_installation_does_not_block_the_agent_and_init_mends_it(world
 
 def test_a_fault_of_ours_is_told_and_stops_nothing(world, project):
     session = project.init().session()
-    assert world.run(*session.line("Stop"), stdin="not json", ok=False).returncode == 1
+    assert "cannot read this hook's input" in world.run(*session.line("Stop"), stdin="not json").stdout
     shutil.rmtree(project.root / ".git" / "objects")
     output = json.loads(world.run(*session.line("Stop"), stdin=session.payload("Stop")).stdout)
     assert list(output) == ["systemMessage"]

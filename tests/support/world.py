@@ -208,8 +208,8 @@ class Project:
         )
         return self
 
-    def init(self, review=(), **settings):
-        self.configure(review, **settings).cli("init", "--yes", ok=True)
+    def init(self, review=(), hosts=("claude",), **settings):
+        self.configure(review, **settings).cli("init", "--yes", *(f"--host={each}" for each in hosts), ok=True)
         return self
 
     def session(self, prompt="Improve add.", **options):
@@ -252,7 +252,7 @@ class Session:
 
     def line(self, event, number=0):
         entry = json.loads(self.settings.read_text())["hooks"][event][-1]["hooks"][number]
-        return [entry["command"], *entry["args"]]
+        return [entry["command"], *entry["args"]] if "args" in entry else ["sh", "-c", entry["command"]]
 
     def payload(self, event, **fields):
         return json.dumps({"session_id": self.id, "cwd": str(self.cwd), "hook_event_name": event, **fields})

@@ -11,6 +11,7 @@ from io import TextIOWrapper
 import click
 
 from secondsig.core.errors import SetupError
+from secondsig.system.environment import AGENT_MARKERS
 
 VERBS = (
     *("demo", "init", "doctor", "trust", "uninstall"),
@@ -49,6 +50,10 @@ def main() -> None:
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors=stream.errors)
     try:
+        if any(os.environ.get(name) for name in AGENT_MARKERS):
+            from secondsig.cli import common
+
+            common.leave_to_the_hook(sys.argv[1:])
         secondsig(prog_name="secondsig", windows_expand_args=False)
     except Exception as error:
         from secondsig.system import crashes

@@ -1,14 +1,18 @@
+import os
+
 import click
 
 from secondsig.cli import common
-from secondsig.work import verbs
+from secondsig.work import permits, verbs
 
 
 @click.command("approve")
-def command() -> None:
+@click.argument("code", required=False)
+def command(code: str | None) -> None:
     """Approve this worktree's content as it is now (people only).
 
     That is your verification and your signature, and stands in for evidence that could not be had.
+    With CODE, it allows one call that was held because the agent's CLI could not ask you.
     """
     common.people_only("approve")
-    common.say(verbs.approve(common.caller().ws, ""))
+    common.say(permits.grant(os.environ, code) if code else verbs.approve(common.caller().ws, ""))

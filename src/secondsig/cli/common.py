@@ -2,7 +2,6 @@
 
 import json
 import os
-import sqlite3
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,9 +12,8 @@ import click
 
 from secondsig.core.errors import SetupError
 from secondsig.repo.git import Repo, enclosing
-from secondsig.system.environment import AGENT_MARKERS
 from secondsig.system.secrets import TERMINAL_CONTROL
-from secondsig.work import identity
+from secondsig.work import carrying, identity
 from secondsig.workspace import Workspace, trust, trusted
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -64,16 +62,16 @@ def people_only(verb: str) -> None:
         raise SetupError(f"`{verb}` is for people only, and this process runs under a coding agent.")
 
 
-def carried(words: list[str], act: Callable[[Caller], str]) -> None:
-    """An agent's sandbox may forbid writing to the ledger. Then the hook that sees this output does it."""
-    from secondsig.work.loop import CARRY
-
+def leave_to_the_hook(words: list[str]) -> None:
+    """Ends the command if an agent's sandbox keeps it from the ledger."""
+    here = find_repo() if words and words[0] in carrying.VERBS and not {"-h", "--help"} & {*words} else None
     try:
-        say(act(caller()))
-    except (OSError, sqlite3.OperationalError):
-        if not any(os.environ.get(name) for name in AGENT_MARKERS):
-            raise
-        click.echo(CARRY + json.dumps(words))
+        if here and here.store.exists():
+            os.utime(here.store)
+    except OSError:
+        # These can keep their index in the temporary folder.
+        if words[0] not in ("search", "map") or not os.access(os.environ.get("TMPDIR", "/tmp"), os.W_OK):
+            finish(carrying.line(Path.cwd(), words), None, False)
 
 
 @contextmanager

@@ -1,14 +1,17 @@
 import os
+from pathlib import Path
 
 import click
 
+from secondsig import hosts
 from secondsig.cli import common, trust
 from secondsig.context import pointer
-from secondsig.core.errors import SetupError
+from secondsig.core.errors import CouldNotRun, SetupError
 from secondsig.core.settings import REUSE, ScanSettings, Settings
-from secondsig.hosts import claude_code
+from secondsig.hosts import HOSTS, codex, copilot
 from secondsig.repo.git import Repo
 from secondsig.scan.engine import Engine
+from secondsig.setup import codex_trust, placed, vscode
 from secondsig.setup.hooks import Installation
 from secondsig.system.environment import cache_dir, which
 from secondsig.workspace import settings_file
@@ -31,43 +34,77 @@ def _interview(repo: Repo) -> None:
     )
 
 
+def _found() -> list[str]:
+    names = [name for name, host in HOSTS.items() if which(host.PROGRAM, os.environ)]
+    return names or ["claude"]
+
+
+def _described(each: Installation) -> str:
+    missing = "" if which(each.host.PROGRAM, os.environ) else " (not installed yet)"
+    scope = ", for the repositories that you trust" * each.shared
+    trusted = ". Codex is told to trust them" * (each.host is codex and not missing)
+    return f"Agent:     {each.host.TITLE}{missing}, with hooks in {each.file}{scope}{trusted}"
+
+
+def _have_codex_trust(installation: Installation) -> None:
+    if not which(codex.PROGRAM, os.environ):
+        common.say(f"Codex skips hooks that it does not trust. Once it is installed: {codex_trust.BY_HAND}")
+        return
+    try:
+        lines = [group["hooks"][0]["command"] for group in installation.wanted().values()]
+        codex_trust.grant(Path.cwd(), os.environ, lines)
+    except CouldNotRun as cause:
+        common.say(f"{cause}, and it skips those that it does not. {codex_trust.BY_HAND}")
+
+
 @click.command("init")
 @click.option(
     "--host",
-    "hosts",
+    "chosen",
     multiple=True,
-    type=click.Choice([claude_code.NAME, "claude-code"]),
-    help="The agent to hook into.",
+    type=click.Choice([*HOSTS, copilot.VS_CODE, "claude-code"]),
+    help="An agent to hook into.  [default: each whose CLI is installed]",
 )
 @click.option("--user", is_flag=True, help="Hook into every session of yours. Each repository still needs `trust`.")
+@click.option("--rules", is_flag=True, help="Also install short rules for coding, tests, docs, git and security.")
 @click.option("--agents-md", is_flag=True, help="Add a short block to AGENTS.md that points to `search` and `map`.")
 @common.assume_yes
-def command(hosts: tuple[str, ...], user: bool, agents_md: bool, yes: bool) -> None:
-    """Hook into Claude Code and trust this repository (people only)."""
+def command(chosen: tuple[str, ...], user: bool, rules: bool, agents_md: bool, yes: bool) -> None:
+    """Hook into your agents and trust this repository (people only)."""
     common.people_only("init")
-    repo = common.find_repo() if user else common.repo()
-    installation = Installation(None if user else repo, os.environ)
-    installation.check()
-    found = "" if hosts or which(claude_code.NAME, os.environ) else " (not installed yet)"
-    agent = f"Agent:     Claude Code{found}, with hooks in {installation.file}"
+    env, repo = os.environ, common.find_repo() if user else common.repo()
+    scope, names = None if user else repo, [name.removesuffix("-code") for name in chosen] or _found()
+    installations = [Installation(host, scope, env) for host in dict.fromkeys(map(hosts.named, names))]
+    for installation in installations:
+        installation.check()
+    editor = vscode.merged(scope, env) if copilot.VS_CODE in names else None
+    agents = [*map(_described, installations), *([f"Editor:    VS Code, in {editor.path}"] if editor else [])]
     if repo:
         if not yes and stored_trust.load(repo) is None:
             _interview(repo)
-        trust.agree(repo, yes, agent)
+        trust.agree(repo, yes, *agents)
     else:
-        common.say(agent)
+        common.say("\n".join(agents))
         if not common.confirmer(yes)("Go ahead?", True):
             raise SetupError("nothing was changed.")
     if repo and agents_md and pointer.add_pointer(repo.root):
         common.say("AGENTS.md now points agents to `secondsig search` and `secondsig map`.")
-    if taken := installation.install():
-        common.say(f"You have your own {', '.join(taken)}, so use /secondsig for ours.")
+    if editor:
+        editor.save()
+    for installation in installations:
+        installation.install()
+    wanted = placed.files((each.host for each in installations), scope, env, rules=rules)
+    if taken := placed.install(wanted, scope, env):
+        common.say(f"You have your own {', '.join(taken)}, so ours were left out. /secondsig runs our commands.")
     # Compile the secret rules now, and not during the first prompt.
-    if not (cache_dir(os.environ) / "rules").exists():
-        Engine(None, os.environ, ScanSettings()).message("")
-    if problem := installation.prove():
-        raise SetupError(f"the hooks are installed but do not run: {problem}. Reinstall secondsig and try again.")
+    if not (cache_dir(env) / "rules").exists():
+        Engine(None, env, ScanSettings()).message("")
+    for installation in installations:
+        if problem := installation.prove():
+            raise SetupError(f"the hooks are installed but do not run: {problem}. Reinstall secondsig and try again.")
+        if installation.host is codex:
+            _have_codex_trust(installation)
+    titles = " or ".join(each.host.TITLE for each in installations)
     common.say(
-        "The hook answers. "
-        + ("Work in Claude Code as always." if repo else "Run `secondsig trust` in each repository.")
+        f"The hook answers. {f'Work in {titles} as always.' if repo else 'Run `secondsig trust` in each repository.'}"
     )

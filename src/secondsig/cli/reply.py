@@ -9,5 +9,5 @@ from secondsig.work import verbs
 @click.argument("why", nargs=-1, required=True)
 def command(finding: str, why: tuple[str, ...]) -> None:
     """Tell the reviewer WHY a FINDING is wrong."""
-    text = " ".join(why)
-    common.carried(["reply", finding, text], lambda caller: verbs.reply(caller.ws, caller.session, finding, text))
+    caller = common.caller()
+    common.say(verbs.reply(caller.ws, caller.session, finding, " ".join(why)))

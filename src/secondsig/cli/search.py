@@ -11,6 +11,7 @@ from secondsig.context import store
 from secondsig.context.listing import LEFT_OUT, Listing
 from secondsig.core.settings import Settings
 from secondsig.repo.git import Repo
+from secondsig.work import carrying
 from secondsig.workspace import settings_file, trust
 
 PATIENCE_S = 600
@@ -43,6 +44,7 @@ def command(query: tuple[str, ...], limit: int, model: str | None, as_json: bool
     from secondsig.context.search import Hit, search
 
     if model:
+        carrying.not_carried(os.environ, "--model")
         from secondsig.context.dense import Model
 
         dense = Model(model)

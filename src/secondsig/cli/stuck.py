@@ -8,8 +8,5 @@ from secondsig.work import tasks, verbs
 @click.argument("why", nargs=-1, required=True)
 def command(why: tuple[str, ...]) -> None:
     """Hand unfinished work to the person, and say WHY."""
-    text = " ".join(why)
-    common.carried(
-        ["stuck", text],
-        lambda caller: verbs.stuck(tasks.where_active(caller.ws, None, caller.session), caller.session, text),
-    )
+    caller = common.caller()
+    common.say(verbs.stuck(tasks.where_active(caller.ws, None, caller.session), caller.session, " ".join(why)))

@@ -10,7 +10,7 @@ from secondsig.core.gate import State
 from secondsig.ledger.records import Task
 from secondsig.repo import branches
 from secondsig.views import reports, task_pages
-from secondsig.work import finishing, guidance, jobs, tasks, verbs
+from secondsig.work import carrying, finishing, guidance, jobs, tasks, verbs
 from secondsig.work.course import DOCS, Course
 
 criteria = click.option("--criterion", "-c", "criteria", multiple=True, metavar="TEXT", help="An acceptance criterion.")
@@ -35,6 +35,8 @@ def command() -> None:
 def add(starting: bool, as_json: bool, **given: Any) -> None:
     """Add a task."""
     caller = common.caller()
+    if given["issue"]:
+        carrying.not_carried(caller.ws.env, "--issue")
     if given["finding"]:
         found = verbs.finding(caller.ws, given["finding"])
         fixed = f"Fixed: {found.title} ({found.path}:{found.line}). {found.body[:500]}"
@@ -95,6 +97,8 @@ def docs(why: tuple[str, ...]) -> None:
 def done(task: str | None, land: Any, cleanup: Any, as_json: bool) -> None:
     """Finish the active task, if the gate is open for all of it, and print its report."""
     ws, agent = common.caller(runs=True)
+    if {land, cleanup} - {None, "keep", "neither"}:
+        carrying.not_carried(ws.env, "Landing or cleaning up")
     ws = tasks.where_active(ws, task, agent or "")
     if task and tasks.named(ws, task).id != tasks.named(ws, None).id:
         raise SetupError(f"{task} is not the task that is active in this worktree.")

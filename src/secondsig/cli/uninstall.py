@@ -4,7 +4,9 @@ import click
 
 from secondsig.cli import common
 from secondsig.context import pointer
+from secondsig.hosts import HOSTS
 from secondsig.repo import hooks, scratch
+from secondsig.setup import placed, vscode
 from secondsig.setup.hooks import Installation
 from secondsig.workspace import trust
 
@@ -15,18 +17,21 @@ from secondsig.workspace import trust
 def command(user: bool) -> None:
     """Undo `init` (people only). The ledger is kept."""
     common.people_only("uninstall")
-    repo = None if user else common.repo()
-    installation = Installation(repo, os.environ)
-    common.say(
-        f"Removed our hooks from {installation.file}."
-        if installation.uninstall()
-        else f"{installation.file} has no hooks of ours."
-    )
+    env, repo = os.environ, None if user else common.repo()
+    installations = [Installation(host, repo, env) for host in HOSTS.values()]
     if repo:
         trust.revoke(repo)
-        hooks.uninstall(repo)
-        pointer.remove_pointer(repo.root)
-        scratch.discard_all(repo)
-        common.say(f"Nothing runs in this repository now. Its records stay in {repo.store}.")
-        if Installation(None, os.environ).present():
-            common.say("The hooks for all your repositories remain; `secondsig uninstall --user` removes them.")
+    for each in installations:
+        if not (each.shared and (each.everywhere() or trust.any_left(env))) and each.uninstall():
+            common.say(f"Removed our hooks from {each.file}.")
+    vscode.uninstall(repo, env)
+    placed.uninstall(repo, env)
+    if repo is None:
+        common.say("No hooks of ours are left in your own settings.")
+        return
+    hooks.uninstall(repo)
+    pointer.remove_pointer(repo.root)
+    scratch.discard_all(repo)
+    common.say(f"Nothing runs in this repository now. Its records stay in {repo.store}.")
+    if any(Installation(host, None, env).present() for host in HOSTS.values()):
+        common.say("The hooks for your other repositories remain; `secondsig uninstall --user` removes them.")

@@ -28,7 +28,11 @@ class Edit(msgspec.Struct, frozen=True):
     everywhere: bool = False
 
     def applied(self, text: str) -> str:
-        return self.new if not self.old else text.replace(self.old, self.new, -1 if self.everywhere else 1)
+        if self.old is None:
+            return self.new
+        # Some hosts match loosely. The new text must be seen all the same.
+        found = self.old and self.old in text
+        return text.replace(self.old, self.new, -1 if self.everywhere else 1) if found else text + self.new
 
 
 class Event(msgspec.Struct, frozen=True, kw_only=True):
@@ -38,6 +42,7 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     cwd: str
     agent: str = ""
     """A subagent's id. Empty on the main thread."""
+    agent_type: str = ""
     host_pid: int = 0
     transcript: str = ""
     call: str = ""
@@ -59,6 +64,17 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     powershell: bool = False
     seconds: float | None = None
     """How long the tool itself ran."""
+    asks: bool = True
+    """The host can ask the person whether a tool may run."""
+    shows_messages: bool = True
+    slash: str = "/"
+    """What begins a person's command."""
+    git_hooks: bool = True
+    """git's hooks run in the agent's shell, and know it for an agent's."""
+    one_at_a_time: bool = False
+    """A call is over by the time the next is announced."""
+    types_unseen: bool = False
+    """The agent can type into a running program with no hook firing."""
 
 
 class Reply(msgspec.Struct, frozen=True):

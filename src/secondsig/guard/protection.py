@@ -15,14 +15,14 @@ from secondsig.guard.reading.git import GitCall
 from secondsig.guard.reading.invocation import UNKNOWN, Invocation, known, options
 from secondsig.guard.reading.outputs import OUR_PROCESSES
 from secondsig.guard.reading.tables import names, pattern, table
-from secondsig.hosts.claude_code import AGENT_COMMANDS, SLASH_COMMANDS
+from secondsig.hosts.claude_code import SLASH_COMMANDS
 from secondsig.system.environment import cache_dir, config_dir, state_dir
 from secondsig.system.native import native
 from secondsig.system.paths import joined, normal, real, spelled
 
 PACKAGE = os.path.dirname(real(secondsig.__file__))
 SWITCH = "SECONDSIG_DISABLE"
-_COMMAND_FILES = [f".claude/commands/{name}.md" for name in (*SLASH_COMMANDS, *AGENT_COMMANDS)]
+_COMMAND_FILES = [f".claude/commands/{name}.md" for name in SLASH_COMMANDS]
 _XDG = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
 _HOOKS_PATH = re.compile(r"(?im)^\s*hookspath\s*=\s*\"?([^\"\n]+)")
 _COMMIT_VALUED = ("-m", "-F", "-C", "-c", "-t", "-S", "-u", "--message", "--file", "--author", "--date", "--trailer")
@@ -116,7 +116,10 @@ def judge_invocation(call: Invocation, git: GitCall | None) -> Judgement:
         return _judge_git(call, git)
     if call.remote:
         return PASS
-    if program.startswith(("secondsig.", "secondsig_")) and program not in ("secondsig.cli", "secondsig.__main__"):
+    if program.startswith(("secondsig.", "secondsig_", "secondsig-hook")) and program not in (
+        "secondsig.cli",
+        "secondsig.__main__",
+    ):
         return answer("hook-entry")
     if program.startswith(("python", "pypy")) and any(word.endswith("/secondsig_client.py") for word in arguments[:3]):
         return answer("hook-entry")

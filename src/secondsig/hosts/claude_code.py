@@ -1,25 +1,38 @@
 """Claude Code as the author's host."""
 
 import json
-import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from secondsig.core.event import Edit, Event, Moment, Reply
-from secondsig.core.settings import LONGEST_WAIT_S
+from msgspec.structs import replace
+
+from secondsig.core.event import Event, Moment, Reply
+from secondsig.hosts import tools
+from secondsig.hosts.protocol import (
+    BORROWED,
+    LATE,
+    MAX_CHARACTERS,
+    TIMEOUT_S,
+    Output,
+    Payload,
+    Rights,
+    common,
+    complaint,
+    nested,
+    printed,
+)
+from secondsig.system import client
 from secondsig.system.environment import Env, user_folder
+from secondsig.system.paths import WINDOWS
 
-NAME = "claude"
-LATE = "late"
-"""The argument that marks the background twin of the stop hook."""
-MAX_CHARACTERS = 9500
-"""Past 10,000 the model gets a file's path in place of the text."""
-
+NAME, TITLE, PROGRAM, INSTALL = "claude", "Claude Code", "claude", "npm install -g @anthropic-ai/claude-code"
+SKILLS, PROMPT = ".claude/skills", "UserPromptSubmit"
+OFF_SWITCH = "disableAllHooks"
 MOMENTS = {
     "SessionStart": Moment.SESSION_START,
-    "UserPromptSubmit": Moment.PROMPT,
+    PROMPT: Moment.PROMPT,
     "UserPromptExpansion": Moment.PERSON_COMMAND,
     "PreToolUse": Moment.BEFORE_TOOL,
     "PermissionRequest": Moment.ASKING,
@@ -30,12 +43,12 @@ MOMENTS = {
     "Interrupt": Moment.INTERRUPT,
     "SessionEnd": Moment.SESSION_END,
 }
-EDIT_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
-SHELL_TOOLS = ("Bash", "PowerShell")
-READ_TOOLS = ("Read", "Grep")
-_MCP_EDIT = re.compile(r"mcp__.*__(write|edit)_file")
-_MCP_POST = re.compile(r"mcp__.*__(create|update|add|submit)?_?(issue|pull_request|comment)_?(comment|review|write)?")
-WRITING_TOOLS = f"^({'|'.join((*SHELL_TOOLS, *EDIT_TOOLS))}|mcp__.*)$"
+_NAMES: dict[tools.Kind, str] = {
+    "shell": "Bash PowerShell",
+    "edit": "Write Edit MultiEdit NotebookEdit apply_patch",
+    "read": "Read Grep",
+}
+TOOLS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
 
 
 class SlashCommand(NamedTuple):
@@ -57,135 +70,112 @@ SLASH_COMMANDS = {
     "resume-session": SlashCommand("resume", "", "Take up the work that an earlier session left here"),
     "cancel-review": SlashCommand("cancel", "", "Cancel the tests or review in progress"),
 }
-AGENT_COMMANDS = {
-    "scan-offensive": ("scan --github $ARGUMENTS", "Look through a GitHub repository's issues for offensive text"),
-    "check-now": ("check", "Run the tests on the uncommitted change"),
-    "review-now": ("review", "Have the uncommitted change tested and reviewed"),
-}
-COMMAND_MARK = "<!-- Written by `secondsig init`, removed by `secondsig uninstall`. -->"
 
 
-def parse(payload: dict[str, Any], env: Env, arguments: Sequence[str]) -> Event | None:
+def parse(payload: Payload, env: Env, arguments: Sequence[str]) -> list[Event]:
     moment = MOMENTS.get(payload.get("hook_event_name", ""))
-    tool, given = payload.get("tool_name", ""), payload.get("tool_input") or {}
-    if moment is None or (
-        tool and tool not in (*EDIT_TOOLS, *SHELL_TOOLS, *READ_TOOLS) and not tool.startswith("mcp__")
-    ):
-        return None
-    text = _text(moment, payload)
-    if text is None:
-        return None
-    edits = tool in EDIT_TOOLS or _MCP_EDIT.fullmatch(tool)
-    path = given.get("file_path") or given.get("notebook_path") or given.get("path") if edits else None
-    reads = (
-        os.path.join(given.get("file_path") or given.get("path") or ".", given.get("glob") or "")
-        if tool in READ_TOOLS
-        else None
-    )
-    result = payload.get("tool_response")
+    if moment is None or (text := _text(moment, payload)) is None:
+        return []
+    result, tool = payload.get("tool_response"), payload.get("tool_name", "")
     subagents = (task for task in payload.get("background_tasks") or () if task.get("type") == "subagent")
-    return Event(
-        moment=Moment.AFTER_STOP if LATE in arguments else moment,
-        host=NAME,
-        session=payload["session_id"],
-        cwd=payload["cwd"],
-        agent=payload.get("agent_id", ""),
+    event = replace(
+        common(payload, env, NAME, Moment.AFTER_STOP if LATE in arguments else moment),
         host_pid=int(env.get("CLAUDE_PID") or 0),
-        transcript=payload.get("transcript_path") or "",
-        call=payload.get("tool_use_id", ""),
-        path=os.path.join(payload["cwd"], path) if path else None,
-        reads=reads and reads.rstrip("/"),
-        posts="\n".join(each for each in given.values() if isinstance(each, str)) if _MCP_POST.fullmatch(tool) else "",
-        planning=payload.get("permission_mode") == "plan",
-        powershell=tool == "PowerShell",
-        edits=_edits(given) if path and moment is Moment.BEFORE_TOOL else (),
-        command=given.get("command") if tool in SHELL_TOOLS else None,
         text=text,
+        powershell=tool == "PowerShell",
         goes_on=(isinstance(result, dict) and "backgroundTaskId" in result)
         or any(task.get("status") == "running" for task in subagents),
-        forgot=payload.get("source") in ("compact", "clear"),
         seconds=payload["duration_ms"] / 1000 if "duration_ms" in payload else None,
         attended=env.get("CLAUDE_CODE_SESSION_ATTENDED") == "1",
+        one_at_a_time=True,
+        slash="/secondsig:" if BORROWED in arguments else "/",
     )
+    return tools.events(event, tool, TOOLS.get(tool), payload.get("tool_input")) if tool else [event]
 
 
-def _edits(given: dict[str, Any]) -> tuple[Edit, ...]:
-    if isinstance(whole := given.get("content", given.get("new_source")), str):
-        return (Edit(None, whole),)
-    steps = (step for step in given.get("edits") or [given] if "new_string" in step)
-    return tuple(Edit(step.get("old_string"), step["new_string"], bool(step.get("replace_all"))) for step in steps)
+def _ours(name: str) -> SlashCommand | None:
+    """A plugin's commands bear its name."""
+    return SLASH_COMMANDS.get(name.removeprefix("secondsig:"))
 
 
-def _text(moment: Moment, payload: dict[str, Any]) -> str | None:
+def _text(moment: Moment, payload: Payload) -> str | None:
     """None for a slash command that is not ours."""
     if moment is Moment.PERSON_COMMAND:
-        ours = SLASH_COMMANDS.get(payload.get("command_name", ""))
+        ours = _ours(payload.get("command_name", ""))
         return f"{ours.verb} {payload.get('command_args', '')}".strip() if ours else None
     prompt = str(payload.get("prompt", ""))
     first_word = next(iter(prompt.split(maxsplit=1)), "")
-    if first_word == "<task-notification>" or (first_word[:1] == "/" and first_word[1:] in SLASH_COMMANDS):
+    if first_word == "<task-notification>" or (first_word[:1] == "/" and _ours(first_word[1:])):
         return None
     result = payload.get("tool_response")
     output = result.get("stdout") if isinstance(result, dict) else None
-    return prompt or str(payload.get("last_assistant_message") or output or "")
+    return prompt or str(payload.get("last_assistant_message") or output or payload.get("error") or "")
 
 
-def render(event: Event, name: str, reply: Reply) -> tuple[int, str, str]:
-    """Exit status, stdout and stderr. Never `allow`, which would skip the person's own permission prompt."""
-    block, context = reply.block[:MAX_CHARACTERS], reply.to_agent[:MAX_CHARACTERS]
+def _as_slash_commands(text: str, event: Event) -> str:
+    return re.sub(r"`secondsig ((?:settle|approve|waive)[^`]*)`", rf"{event.slash}\1", text)
+
+
+def render(event: Event, name: str, reply: Reply) -> Output:
     if event.moment is Moment.AFTER_STOP:
-        return (2, "", block) if block else (0, "", "")
-    specific = {"additionalContext": context} if context else {}
-    output: dict[str, Any] = {"systemMessage": reply.to_person} if reply.to_person else {}
-    if block and event.moment is Moment.BEFORE_TOOL:
-        specific |= {"permissionDecision": "deny", "permissionDecisionReason": block}
-    elif reply.ask and event.moment is Moment.BEFORE_TOOL:
-        specific |= {"permissionDecision": "ask", "permissionDecisionReason": reply.ask[:MAX_CHARACTERS]}
-    elif block:
-        output |= {"decision": "block", "reason": block}
-    if specific:
-        output["hookSpecificOutput"] = {"hookEventName": name, **specific}
-    return 0, json.dumps(output) if output else "", ""
-
-
-def registrations(argv: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """One group of hooks per event. `args` spares each call a shell."""
-    hook = {"type": "command", "command": argv[0], "args": [*argv[1:], NAME]}
-    patient = {**hook, "timeout": LONGEST_WAIT_S + 600}
-    late = {
-        **patient,
-        "args": [*argv[1:], NAME, LATE],
-        "asyncRewake": True,
-        "rewakeSummary": "secondsig: review result",
-    }
-    groups: dict[str, dict[str, Any]] = {name: {"hooks": [hook]} for name in MOMENTS}
-    for name in ("PermissionRequest", "PostToolUse", "PostToolUseFailure"):
-        groups[name] = {"matcher": WRITING_TOOLS, "hooks": [hook]}
-    groups["PreToolUse"] = {"matcher": WRITING_TOOLS.replace("(", f"({'|'.join(READ_TOOLS)}|", 1), "hooks": [patient]}
-    groups["Stop"] = {"hooks": [patient, late]}
-    return groups
-
-
-def user_dir(env: Env) -> Path:
-    return user_folder(env, "CLAUDE_CONFIG_DIR", ".claude")
-
-
-def settings_file(project: Path | None, env: Env) -> Path:
-    """The local file is not committed and, unlike settings.json, is also read in subfolders and linked worktrees."""
-    return project / ".claude" / "settings.local.json" if project else user_dir(env) / "settings.json"
-
-
-def command_files(program: str) -> dict[str, str]:
-    """With `disable-model-invocation`, only a person can run a command. The hook answers before its text is read."""
-    unheard = (
-        "Do as secondsig says alongside this message. If it says nothing, tell the user to run `secondsig doctor`."
+        return Output(2, "", reply.block[:MAX_CHARACTERS]) if reply.block else Output()
+    block = _as_slash_commands(reply.block, event) if event.moment is Moment.PERSON_COMMAND else reply.block
+    return printed(
+        nested(event, name, replace(reply, block=block, to_person=_as_slash_commands(reply.to_person, event)))
     )
-    files = {
-        name: f"description: {command.description}\nargument-hint: {json.dumps(command.hint)}\n"
-        f"disable-model-invocation: true\n---\n{unheard}"
+
+
+def groups(hook: Callable[[Moment], dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """One group for each event, for the settings and for the plugin alike."""
+    found: dict[str, dict[str, Any]] = {}
+    for name, moment in MOMENTS.items():
+        waits = moment in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL, Moment.STOP)
+        found[name] = {"hooks": [{"type": "command", **hook(moment), **({"timeout": TIMEOUT_S} if waits else {})}]}
+        if moment in (Moment.BEFORE_TOOL, Moment.ASKING, Moment.AFTER_TOOL):
+            watched = (tool for tool, kind in TOOLS.items() if kind != "read" or moment is Moment.BEFORE_TOOL)
+            found[name] = {"matcher": f"^({'|'.join(watched)}|mcp__.*)$", **found[name]}
+    waking = {"timeout": TIMEOUT_S, "asyncRewake": True, "rewakeSummary": "secondsig: review result"}
+    found["Stop"]["hooks"].append({"type": "command", **hook(Moment.AFTER_STOP), **waking})
+    return found
+
+
+def registrations(arguments: Sequence[str]) -> dict[str, dict[str, Any]]:
+    def hook(moment: Moment) -> dict[str, Any]:
+        late = [LATE] * (moment is Moment.AFTER_STOP)
+        # Copilot runs these hooks too, but without their `args`. It prefers this key, which Claude Code ignores.
+        for_copilot = {"powershell" if WINDOWS else "bash": client.for_shell([BORROWED, *late])}
+        if moment is Moment.SESSION_START:
+            return {"command": client.for_shell([NAME], complaint(moment), powershell=False), **for_copilot}
+        # `args` spares each call a shell.
+        return {"command": client.line()[0], "args": [*client.line()[1:], NAME, *late], **for_copilot}
+
+    return groups(hook)
+
+
+def headless(rights: Rights, program: str) -> list[str]:
+    tools = "Read,Grep,Glob" + ("" if rights == "read" else ",Edit,Write,Bash")
+    allowed = ["--allowedTools", "Bash" if rights == "shell" else f"Bash({program} *)"] * (rights != "read")
+    mode = "dontAsk" if rights == "read" else "acceptEdits"
+    quiet = ["--output-format", "json", "--no-session-persistence", "--strict-mcp-config"]
+    return [PROGRAM, "-p", *allowed, "--tools", tools, "--permission-mode", mode, *quiet]
+
+
+def hooks_file(project: Path | None, env: Env) -> Path:
+    """The local file is not committed and, unlike settings.json, is also read in subfolders and linked worktrees."""
+    user = user_folder(env, "CLAUDE_CONFIG_DIR", ".claude")
+    return project / ".claude" / "settings.local.json" if project else user / "settings.json"
+
+
+def switches(project: Path | None, env: Env) -> Iterator[tuple[Path, tuple[str, ...], object]]:
+    files = [hooks_file(None, env), *([hooks_file(project, env), project / ".claude/settings.json"] if project else [])]
+    return ((file, (OFF_SWITCH,), True) for file in files)
+
+
+def command_files() -> dict[str, str]:
+    """With `disable-model-invocation`, only a person can run a command. The hook answers before its text is read."""
+    return {
+        f"{name}.md": f"---\ndescription: {command.description}\nargument-hint: {json.dumps(command.hint)}\n"
+        "disable-model-invocation: true\n---\n"
+        "Do as secondsig says alongside this message. If it says nothing, tell the user to run `secondsig doctor`.\n"
         for name, command in SLASH_COMMANDS.items()
     }
-    for name, (verb, description) in AGENT_COMMANDS.items():
-        task = f"Run `{program} {verb}`, with a time-out of ten minutes, and report what it says."
-        files[name] = f"description: {description}\ndisable-model-invocation: true\n---\n{task}"
-    return {f"{name}.md": f"---\n{text}\n{COMMAND_MARK}\n" for name, text in files.items()}

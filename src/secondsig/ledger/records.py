@@ -322,6 +322,16 @@ class Handler(Record, frozen=True):
     at: float
 
 
+class Permit(Record, frozen=True):
+    """A call about which the host could not ask the person."""
+
+    call: str
+    cwd: str
+    shown: str
+    at: float
+    granted: bool = False
+
+
 class Quota(Record, frozen=True):
     calls: tuple[float, ...]
 

@@ -76,17 +76,18 @@ def resumable(ws: Workspace, change: Change, lens: Lens, session: str) -> Review
 
 def carried(ws: Workspace, change: Change, lens: Lens, session: str) -> list[Finding]:
     """The findings that the last review of each file left standing, whichever session asked for it."""
-    unseen, ids = set(change.files), list[str]()
+    unseen, ids, since = set(change.files), list[str](), set[str]()
     for row in _answered(ws, lens):
         covered = unseen & row.value.files.keys()
         unseen -= covered
         for finding in ws.standing(row.value.evidence.findings if covered else ()):
             if finding.rule != KIND:
                 continue
-            dropped_from_own = row.session == session and finding.path not in change.files
+            dropped_from_own = row.session == session and finding.path not in {*change.files, *since}
             same_base = finding.path in covered and row.value.files[finding.path][0] == change.files[finding.path][0]
             if same_base or (finding.holds and (finding.path in covered or dropped_from_own)):
                 ids.append(finding.id)
+        since |= row.value.files.keys()
     return ws.standing(ids)
 
 

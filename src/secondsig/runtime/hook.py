@@ -2,20 +2,25 @@
 
 import json
 import os
+import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 
+from secondsig import hosts
 from secondsig.core.change import digest
-from secondsig.core.errors import Cancelled
+from secondsig.core.errors import Cancelled, SetupError
 from secondsig.core.event import Event, Moment, Reply
-from secondsig.hosts import claude_code
+from secondsig.hosts.protocol import BORROWED, HAS_MOVED, LATE, TRUSTED_ONLY, Host, Output, Payload
 from secondsig.ledger.records import Handler
+from secondsig.repo.git import enclosing
 from secondsig.runtime import git_hook
 from secondsig.runtime.secondsig_client import Request
 from secondsig.system import client, crashes
 from secondsig.system.environment import Env
-from secondsig.work import loop
+from secondsig.views import messages
+from secondsig.work import loop, probe, sessions
 from secondsig.work.guarding import ToolUse
 from secondsig.workspace import user_ledger
 
@@ -31,20 +36,60 @@ def respond(request: Request, listening: Callable[[], bool]) -> tuple[int, bytes
     if arguments[:1] == ["git"]:
         return git_hook.respond(arguments[1:], env, request[2])
     try:
-        payload = json.loads(request[2])
-        event = claude_code.parse(payload, env, arguments)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        return 1, b"", f"secondsig cannot read this hook's input: {error!r}".encode(errors="replace")
-    if event is None:
-        return 0, b"", b""
+        payload = json.loads(request[2].decode("utf-8-sig", "replace"))
+        borrowed = arguments[0] == BORROWED
+        host = hosts.sender(payload, env) if borrowed else hosts.named(arguments[0])
+        if (LATE in arguments and host.NAME != "claude") or (borrowed and _has_own_hooks(host, payload, env)):
+            return 0, b"", b""
+        events, name = host.parse(payload, env, arguments), payload.get("hook_event_name") or payload["hookEventName"]
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        # Copilot refuses the call whose hook fails.
+        said = f"secondsig cannot read this hook's input: {error!r}"
+        return 0, json.dumps({"systemMessage": said}).encode(), b""
+    reply = Reply()
+    for event in events:
+        reply += _handled(event, env, arguments, listening) if not reply.block else Reply()
+    status, out, err = host.render(events[0], name, reply) if events else Output()
+    return status, out.encode(), err.encode(errors="replace")
+
+
+def _has_own_hooks(host: Host, payload: Payload, env: Env) -> bool:
+    """Then those answer, and the same event is not handled twice."""
+    repo = next(enclosing(Path(payload.get("cwd") or "."), env), None)
+    files = {host.hooks_file(project, env) for project in (None, repo.main_root if repo else None)}
+    return any(file.is_file() and client.NAME.encode() in file.read_bytes() for file in files)
+
+
+def _handled(event: Event, env: Env, arguments: Sequence[str], listening: Callable[[], bool]) -> Reply:
     try:
-        reply = loop.handle(event, env, listening) if _ours(event, env) else Reply()
+        if event.moment is Moment.PROMPT and event.text.startswith("secondsig"):
+            if probe.heard(event.text, env):
+                return Reply(block=probe.PONG)
+            # Some hosts hand our refusal of a stop back as if the person had typed it.
+            if user_ledger(env).happened(event.session, digest(event.text.strip()[:200])):
+                return Reply()
+        if not _ours(event, env) or (TRUSTED_ONLY in arguments and not sessions.is_watched(event, env)):
+            return Reply()
+        reply = loop.handle(event, env, listening)
+        if client.MOVED in arguments and event.moment is Moment.SESSION_START:
+            reply += Reply(to_person=HAS_MOVED)
     except Cancelled:
-        reply = Reply()
+        return Reply()
     except Exception as error:
         reply = _fault(event, env, error) + _bare_guard(event, env)
-    status, out, err = claude_code.render(event, payload["hook_event_name"], reply)
-    return status, out.encode(), err.encode(errors="replace")
+    with suppress(sqlite3.Error, OSError, SetupError):
+        reply = reply if event.shows_messages else _relayed(event, env, reply)
+        if event.moment is Moment.STOP and reply.block:
+            user_ledger(env).once(event.session, digest(reply.block.strip()[:200]))
+    return Reply(block=reply.ask, to_person=reply.to_person) if reply.ask and not event.asks else reply
+
+
+def _relayed(event: Event, env: Env, reply: Reply) -> Reply:
+    """The person sees nothing of a hook but why it refused a stop, and what the agent passes on."""
+    if not reply.to_person or not user_ledger(env).once(event.session, digest("relayed", reply.to_person)):
+        return reply
+    text = messages.relayed(reply.to_person)
+    return reply + (Reply(block=text) if event.moment is Moment.STOP else Reply(to_agent=text))
 
 
 def _ours(event: Event, env: Env) -> bool:

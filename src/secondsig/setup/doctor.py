@@ -3,6 +3,7 @@
 import platform
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,8 @@ from secondsig.core.change import Change
 from secondsig.core.errors import CouldNotRun, SetupError
 from secondsig.core.settings import ReviewerName
 from secondsig.core.wording import some
-from secondsig.hosts import claude_code
+from secondsig.hosts import HOSTS, codex, copilot
+from secondsig.hosts.protocol import Host
 from secondsig.models import MODELS
 from secondsig.proof.plan import Plan
 from secondsig.repo import hooks, objects
@@ -19,18 +21,13 @@ from secondsig.repo.git import Repo
 from secondsig.repo.scratch import scratch
 from secondsig.review import prompts
 from secondsig.review.calls import Reviewer
-from secondsig.setup.hooks import Installation, parsed
+from secondsig.setup import codex_trust, vscode
+from secondsig.setup.hooks import Installation
+from secondsig.setup.spliced import Spliced
 from secondsig.system import client, process, sandbox
 from secondsig.system.environment import Env, for_child, which
-from secondsig.system.files import read_text
-from secondsig.work import claims, pauses, slash, verbs
+from secondsig.work import claims, pauses, probe, verbs
 from secondsig.workspace import Workspace, trust
-
-INSTALL = {
-    "git": "Install git 2.31 or newer.",
-    "claude": "npm install -g @anthropic-ai/claude-code",
-    "codex": "npm install -g @openai/codex",
-}
 
 
 class Check(NamedTuple):
@@ -42,16 +39,13 @@ class Check(NamedTuple):
 
 def examine(repo: Repo | None, env: Env) -> Iterator[Check]:
     yield Check("secondsig", f"{version('secondsig')} on Python {platform.python_version()}")
-    for name, install in INSTALL.items():
-        if which(name, env):
-            yield Check(name, process.last_line(_run([name, "--version"], Path(tempfile.gettempdir()), env).stdout))
-        else:
-            yield Check(name, "not installed", "" if name == "codex" else install)
+    found = _version("git", env)
+    yield Check("git", found or "not installed", "" if found else "Install git 2.31 or newer.")
     if env.get("SECONDSIG_DISABLE", "0") not in ("", "0"):
         yield Check("switch", "SECONDSIG_DISABLE turns everything off", "Unset it where you start the agent.")
     allowed = trust.load(repo) if repo else None
     try:
-        yield from _hooks(repo, env, start_host=allowed is not None)
+        yield from _hosts(repo, env, trusted=allowed is not None)
     except SetupError as error:
         yield Check("hooks", str(error), "Then run `secondsig init`.")
     if repo is None:
@@ -66,29 +60,54 @@ def _run(argv: list[str], cwd: Path, env: Env, stdin: str = "") -> process.Finis
     return process.run(argv, cwd=cwd, env=for_child(env), stdin=stdin, timeout=60)
 
 
-def _hooks(repo: Repo | None, env: Env, *, start_host: bool) -> Iterator[Check]:
-    places = [Installation(scope, env) for scope in dict.fromkeys((repo, None))]
-    installed = [place for place in places if place.present()]
-    if not installed:
+def _version(program: str, env: Env) -> str | None:
+    done = _run([program, "--version"], Path(tempfile.gettempdir()), env) if which(program, env) else None
+    return done and done.stdout.strip().partition("\n")[0]
+
+
+def _hosts(repo: Repo | None, env: Env, *, trusted: bool) -> Iterator[Check]:
+    with ThreadPoolExecutor() as pool:
+        found = list(pool.map(lambda host: list(_host(host, repo, env, trusted)), HOSTS.values()))
+    yield from (check for checks in found for check in checks)
+    if not any(check.name == "hooks" for checks in found for check in checks):
         yield Check("hooks", "not installed", "Run `secondsig init`.")
+
+
+def _host(host: Host, repo: Repo | None, env: Env, trusted: bool) -> Iterator[Check]:
+    places = {each.file: each for scope in (None, repo) if (each := Installation(host, scope, env)).present()}
+    installed, project = _version(host.PROGRAM, env), repo.main_root if repo else None
+    editor = [vscode.settings_file(scope, env) for scope in (repo, None)] if host is copilot else []
+    if not places:
+        yield from [Check(host.NAME, f"{installed}, not watched (`secondsig init --host {host.NAME}`)")] * bool(
+            installed
+        )
         return
-    for place in installed:
+    # It may run inside an editor.
+    yield Check(host.NAME, installed or f"its CLI is not installed ({host.INSTALL})")
+    for place in places.values():
         problem = place.prove() or (None if place.current() else "they are outdated, or another installation's")
-        again = "Run `secondsig init`." if place.repo else "Run `secondsig init --user`."
+        again = f"Run `secondsig init{' --user' * (not place.repo)}`."
         yield Check("hooks", f"{place.file}: {problem or 'the installed line answers'}", again if problem else "")
-    files = [place.file for place in places] + ([repo.root / ".claude" / "settings.json"] if repo else [])
-    if off := next((file for file in files if parsed(read_text(file), file).get("disableAllHooks")), None):
-        yield Check("firing", f"{off} turns all hooks off", 'Remove "disableAllHooks" from it.')
-    elif repo and start_host and which(claude_code.NAME, env):
-        # Our hook answers this command itself, so no model is called unless the hooks are dead.
-        argv = [claude_code.NAME, "-p", "--no-session-persistence", "--strict-mcp-config", "--tools", ""]
-        done = _run(argv, repo.root, {**env, "CLAUDE_CODE_MAX_RETRIES": "0"}, f"/secondsig {slash.PING}")
-        if slash.PONG in done.stdout:
-            yield Check("firing", "Claude Code ran our hook")
-        else:
-            said = process.last_line(done.stdout or done.stderr)
-            fix = "Update Claude Code and check /hooks in it: one invalid hook voids its whole settings file."
-            yield Check("firing", f"Claude Code did not run our hook ({said})", fix)
+    switches = [*host.switches(project, env), *((file, key, False) for file in editor for key in vscode.SWITCHES)]
+    for file, key, off in switches:
+        value = Spliced(file, env, comments=True).get(*key)
+        if value is off or (isinstance(value, list) and off in value):
+            yield Check("firing", f"{file} turns our hooks off", f'Remove "{key[-1]}" from it.')
+            return
+    if repo and trusted and installed:
+        yield _firing(host, repo, env)
+
+
+def _firing(host: Host, repo: Repo, env: Env) -> Check:
+    if host is codex and (problem := codex_trust.problem(repo.root, env)):
+        return Check("firing", problem, f"Run `secondsig init --host codex`. Or: {codex_trust.BY_HAND}")
+    prompt = probe.prompt()
+    done = _run(host.headless("read", ""), repo.root, {**env, "CLAUDE_CODE_MAX_RETRIES": "0"}, prompt)
+    if probe.arrived(prompt, env):
+        return Check("firing", f"{host.TITLE} ran our hook")
+    said = process.last_line(done.stdout or done.stderr)
+    fix = f"Log in to {host.TITLE}, update it, and check /hooks in it: one invalid hook can void its whole file."
+    return Check("firing", f"{host.TITLE} did not run our hook ({said})", fix)
 
 
 def _project(ws: Workspace) -> Iterator[Check]:
@@ -125,7 +144,11 @@ def _reviewer(ws: Workspace, name: ReviewerName) -> Check:
         place.fill(objects.empty_tree(ws.repo))
         reviewer = Reviewer(ws, name, place.root, "", process.never, insist=True)
         if cause := reviewer.unavailable():
-            return Check("reviewer", cause, INSTALL.get(name, "Mend [review] command, then run `secondsig trust`."))
+            return Check(
+                "reviewer",
+                cause,
+                HOSTS[name].INSTALL if name in HOSTS else "Mend [review], then run `secondsig trust`.",
+            )
         try:
             reviewer.ask("doctor", prompts.compose(["probe"], {}), "low")
         except CouldNotRun as failure:

@@ -1,4 +1,4 @@
-"""Add to and remove from a JSON document by splicing its text, so that every other byte stays as it was."""
+"""Add to and remove from a JSON document by splicing its text, so that every other byte, comments too, stays."""
 
 import json
 import re
@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 Place = Sequence[str | int]
-_BLANK = re.compile(r"[\ufeff \t\r\n]*")
+_STRING = r'"(?:[^"\\]|\\.)*"'
+_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/|\A\ufeff", re.DOTALL)
+_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
+_GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
 
@@ -17,61 +20,77 @@ class _Item(NamedTuple):
     end: int
 
 
-def _skip(text: str, position: int) -> int:
-    blank = _BLANK.match(text, position)
-    return blank.end() if blank else position
+def _blanked(pattern: re.Pattern[str], text: str) -> str:
+    return pattern.sub(lambda found: found[1] or " " * len(found[0]), text)
 
 
-def _items(text: str, opening: int) -> list[_Item]:
-    items: list[_Item] = []
-    position = _skip(text, opening + 1)
-    while text[position] not in "]}":
-        key: str | int = len(items)
-        value = position
-        if text[opening] == "{":
-            key, colon = _DECODER.raw_decode(text, position)
-            value = _skip(text, _skip(text, colon) + 1)
-        items.append(_Item(key, position, value, _DECODER.raw_decode(text, value)[1]))
-        position = _skip(text, items[-1].end)
-        position = _skip(text, position + 1) if text[position] == "," else position
-    return items
+def strict(text: str) -> str:
+    """With spaces in place of comments and trailing commas."""
+    return _blanked(_LAST_COMMA, _blanked(_COMMENT, text))
 
 
-def _index(items: list[_Item], key: str | int) -> int:
+def _skip(plain: str, position: int) -> int:
+    gap = _GAP.match(plain, position)
+    return gap.end() if gap else position
+
+
+def _container(text: str, place: Place) -> tuple[int, list[_Item], int]:
+    """Its opening bracket, its items and its closing bracket."""
+    plain, items = strict(text), list[_Item]()
+    opening = _container(text, place[:-1])[1][_index(text, place)].value if place else _skip(plain, 0)
+    position = _skip(plain, opening + 1)
+    while plain[position] not in "]}":
+        key, value = _DECODER.raw_decode(plain, position) if plain[opening] == "{" else (len(items), position)
+        value = _skip(plain, value)
+        items.append(_Item(key, position, value, _DECODER.raw_decode(plain, value)[1]))
+        position = _skip(plain, items[-1].end)
+    return opening, items, position
+
+
+def _index(text: str, place: Place) -> int:
     """Of a repeated key the last counts, as it does for parsers."""
-    return max(number for number, item in enumerate(items) if item.key == key)
+    return max(number for number, item in enumerate(_container(text, place[:-1])[1]) if item.key == place[-1])
 
 
-def _opening(text: str, place: Place) -> int:
-    position = _skip(text, 0)
-    for key in place:
-        items = _items(text, position)
-        position = items[_index(items, key)].value
-    return position
+def _layout(text: str, depth: int) -> tuple[str, str]:
+    """One level of indentation, and what begins a line at this depth."""
+    indented = re.search(r"\n([ \t]+)[^\s*]", text)
+    unit = indented[1] if indented else "  "
+    return unit, ("\r\n" if "\r\n" in text else "\n") + unit * depth
 
 
 def append(text: str, place: Place, value: Any, key: str | None = None) -> str:
     """Into the array at `place`, or under `key` into the object there."""
-    opening = _opening(text, place)
-    items = _items(text, opening)
-    indented = re.search(r"\n([ \t]+)\S", text)
-    unit = indented[1] if indented else "  "
-    outer = ("\r\n" if "\r\n" in text else "\n") + unit * len(place)
+    (opening, items, closing), (unit, outer) = _container(text, place), _layout(text, len(place))
     written = ("" if key is None else f"{json.dumps(key)}: ") + json.dumps(value, indent=unit)
     addition = outer + unit + written.replace("\n", outer + unit)
-    at, addition = (items[-1].end, f",{addition}") if items else (opening + 1, addition + outer)
-    return text[:at] + addition + text[at:]
+    last = items[-1].end if items else opening + 1
+    at = last + len(text[last:closing].rstrip())
+    if not items:
+        return text[:at] + addition + outer * (at == last) + text[at:]
+    if "," in _blanked(_COMMENT, text[last:closing]):
+        return f"{text[:at]}{addition},{text[at:]}"
+    return f"{text[:last]},{text[last:at]}{addition}{text[at:]}"
+
+
+def replace(text: str, place: Place, value: Any) -> str:
+    item, (unit, outer) = _container(text, place[:-1])[1][_index(text, place)], _layout(text, len(place))
+    return text[: item.value] + json.dumps(value, indent=unit).replace("\n", outer) + text[item.end :]
 
 
 def remove(text: str, place: Place) -> str:
     """The exact inverse of `append`."""
-    opening = _opening(text, place[:-1])
-    items = _items(text, opening)
-    number = _index(items, place[-1])
-    if number > 0:
-        return text[: items[number - 1].end] + text[items[number].end :]
-    if len(items) > 1:
-        return text[: items[0].start] + text[items[1].start :]
-    before = re.match(r"(\r?\n)([ \t]*)", text[opening + 1 :])
-    closing = before[1] + before[2][: len(before[2]) * (len(place) - 1) // len(place)] if before else ""
-    return text[: opening + 1] + text[items[0].end :].removeprefix(closing)
+    (opening, items, closing), number = _container(text, place[:-1]), _index(text, place)
+    item, bare = items[number], _blanked(_COMMENT, text)
+    before, after = text[: item.start].rstrip(), text[item.end :]
+    comma = bare.find(",", item.end, items[number + 1].start if items[number + 1 :] else closing)
+    if comma >= 0:
+        after = text[item.end : comma] + text[comma + 1 :]
+    elif number:
+        comma = bare.index(",", items[number - 1].end)
+        before = before[:comma] + before[comma + 1 :]
+    elif len(before) == opening + 1 and (line := re.match(r"(\r?\n)([ \t]*)", text[opening + 1 :])):
+        after = after.removeprefix(line[1] + line[2][: len(line[2]) * (len(place) - 1) // len(place)])
+    # A comment that runs to the end of its line must keep that end.
+    ends_in_comment = before.rpartition("\n")[2] != _blanked(_COMMENT, before.rpartition("\n")[2])
+    return before + "\n" * (ends_in_comment and "//" in before and not re.match(r"\s*\n", after)) + after

@@ -1,18 +1,44 @@
-"""The line that starts the hook client."""
+"""The line that starts the hook client, as arguments and for each shell."""
 
+import re
+import shlex
 import sys
+from collections.abc import Sequence
 
 from secondsig.system.files import ASSETS
+from secondsig.system.paths import WINDOWS
 
-NAME = "secondsig_client"
+NAME, SCRIPT = "secondsig_client", "secondsig-hook"
 FILE = ASSETS.parent / "runtime" / f"{NAME}.py"
+MOVED = "moved"
+"""The argument that tells the client that it was found on the PATH, and not where its hooks say."""
 
 
 def line() -> list[str]:
     """With `-c` the client's bytecode is cached, and a missing client exits 1. A missing script's 2 would block."""
-    return [
-        sys.executable,
-        "-IS",
-        "-c",
-        f"import sys;sys.path.insert(0,{str(FILE.parent)!r});import {NAME} as c;c.main()",
-    ]
+    code = f"import sys;sys.path.insert(0,sys.argv.pop(1));import {NAME} as c;c.main()"
+    return [sys.executable, "-IS", "-c", code, str(FILE.parent)]
+
+
+def _literal(word: str) -> str:
+    """PowerShell takes typographic quotes for quotes too."""
+    return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
+
+
+def from_path(arguments: Sequence[str], otherwise: str = "", *, powershell: bool = WINDOWS) -> str:
+    """With no secondsig, it prints `otherwise` and succeeds: Copilot and Gemini refuse a call whose hook fails."""
+    call = " ".join([SCRIPT, *arguments])
+    if powershell:
+        said = _literal(otherwise) if otherwise else "exit 0"
+        return f"if (Get-Command {SCRIPT} -ErrorAction Ignore) {{ {call} }} else {{ {said} }}"
+    said = f"echo {shlex.quote(otherwise)}" if otherwise else "exit 0"
+    return f"command -v {SCRIPT} >/dev/null && exec {call}; {said}"
+
+
+def for_shell(arguments: Sequence[str], otherwise: str = "", *, powershell: bool = WINDOWS) -> str:
+    """This installation, or once it has moved, the one on the PATH."""
+    argv, fallback = [*line(), *arguments], from_path([*arguments, MOVED], otherwise, powershell=powershell)
+    if powershell:
+        there = " -and ".join(f"(Test-Path -LiteralPath {_literal(path)})" for path in (argv[0], str(FILE)))
+        return f"if ({there}) {{ & {' '.join(map(_literal, argv))} }} else{fallback}"
+    return f"[ -x {shlex.quote(argv[0])} ] && [ -f {shlex.quote(str(FILE))} ] && exec {shlex.join(argv)}; {fallback}"

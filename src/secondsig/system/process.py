@@ -83,6 +83,7 @@ def _tail(file: IO[bytes]) -> str:
 def detach(module: str, *arguments: str, env: Env, holding: int | None = None) -> None:
     """Start a module of ours that outlives this process. No project's folder or variable decides what it imports."""
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    env = {name: value for name, value in env.items() if name != TAGS}
     native.detach_python(["-EP", "-m", module, *arguments], env, [] if holding is None else [holding], cwd="/", **quiet)
 
 

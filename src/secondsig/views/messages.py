@@ -1,5 +1,6 @@
 """What the loop says. To the agent: how to fix a problem, never how to override it."""
 
+import re
 import textwrap
 from collections.abc import Collection, Mapping, Sequence
 
@@ -74,14 +75,21 @@ def question(reason: str, findings: Sequence[Finding], remarks: Mapping[str, Seq
         lines += [headline(finding), f"  {source}: {_brief(claim)}"]
         lines += [f"  Agent: {_brief(views['agent'])}"] if "agent" in views else []
     lines.append(
-        "/settle A: ship the agent's version. /settle B: apply the reviewer's. /settle V: see the transcripts."
+        "`secondsig settle A`: ship the agent's version. `secondsig settle B`: apply the reviewer's. "
+        "`secondsig settle V`: see the transcripts."
     )
     return "\n".join(lines)
 
 
 def verification(files: Collection[str]) -> str:
     names = ", ".join(list(files)[:6]) + (", ..." if len(files) > 6 else "")
-    return f"secondsig: this is ready for your verification ({names}). If it is right: /approve"
+    return f"secondsig: this is ready for your verification ({names}). If it is right: `secondsig approve`"
+
+
+def relayed(text: str) -> str:
+    """For the person, by way of the agent, which is not told how to override anything."""
+    choices = re.sub(r"`secondsig (settle|approve|waive).*", "`secondsig status` in a terminal has the choices.", text)
+    return f"secondsig has a message for the user. Pass it on, and change nothing for it:\n{choices}"
 
 
 def held(verb: str, findings: Sequence[Finding]) -> str:

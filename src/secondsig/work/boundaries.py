@@ -153,7 +153,7 @@ def _outgoing(use: ToolUse, git: GitCall, earlier: Sequence[Invocation], patient
         return Reply()
     ws = trusted(repo.root, use.env)
     ws = ws if ws and ws.repo.root == repo.root else None
-    hooked = ws is not None and hooks.install(repo, client.line(), client.FILE)
+    hooked = ws is not None and hooks.install(repo, client.line(), client.FILE) and use.event.git_hooks
     occasion = "push" if git.subcommand == "push" else "commit"
     gated = ws is not None and committing.applies(ws, session, occasion)
     if git.subcommand == "merge" or {"--dry-run", "--help", "-h"} & set(git.arguments):

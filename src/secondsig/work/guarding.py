@@ -1,6 +1,7 @@
 """Before a tool runs: the guard, the scanner, and the optional opinions of a model. These hold in any folder."""
 
 import os
+import re
 import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
@@ -33,6 +34,9 @@ from secondsig.workspace import Workspace, trust
 from secondsig.workspace.trust import Trust
 
 MAX_EDITED_BYTES = 5 * 2**20
+_BARE_SHELL = re.compile(
+    r"\s*(exec\s+)?(\S*/)?((ba|z|da|fi)?sh|pwsh|powershell)(\s+(-[il]+|--(login|norc|noprofile)))*\s*"
+)
 
 
 class ToolUse:
@@ -92,7 +96,10 @@ class ToolUse:
         place = Place(
             Path(event.cwd), self.env, self.repo, ws.settings.guard if ws else GuardSettings(), self._own_edits
         )
-        if event.command:
+        if event.command and event.types_unseen and _BARE_SHELL.fullmatch(event.command):
+            reason = "What is typed into an open shell cannot be checked. Run each command as a call of its own."
+            judgement = Judgement("deny", "open-shell", reason)
+        elif event.command:
             judgement = strictest(judge_command(event.command, place, parsed=self.calls), self._published())
             if ws and ws.settings.guard.triage != "off" and judgement.decision != "deny":
                 judgement = triage.weigh(ws, event.session, event.command, self.calls, judgement)
@@ -102,18 +109,25 @@ class ToolUse:
                 judgement = strictest(judgement, self._written())
         else:
             judgement = self._refusal(self._engine.post(event.posts) if event.posts else [])
-        subject = event.command or event.path or event.reads or "an MCP call"
         if judgement.discards and judgement.decision != "deny":
-            judgement = self._backed_up(judgement, subject)
+            judgement = self._backed_up(judgement, self._subject)
         if judgement.decision == "pass":
             return Reply()
-        clean = self._engine.masker.clean
-        reason = clean(f"secondsig: {judgement.reason}")
+        reason = self._engine.masker.clean(f"secondsig: {judgement.reason}")
         if self._recorder:
-            entry = Guarded(clean(subject[:20_000])[:500], judgement.decision, judgement.rule, reason)
+            entry = Guarded(self.shown, judgement.decision, judgement.rule, reason)
             with suppress(sqlite3.Error):
                 self._recorder.record(entry, session=event.session)
         return Reply(block=reason) if judgement.decision == "deny" else Reply(ask=reason)
+
+    @property
+    def _subject(self) -> str:
+        return self.event.command or self.event.path or self.event.reads or "an MCP call"
+
+    @property
+    def shown(self) -> str:
+        text = self._engine.masker.clean(self._subject[:20_000])
+        return text if len(text) <= 500 else f"{text[:500]} [and {len(self._subject) - 500} more characters]"
 
     @cached_property
     def _engine(self) -> Engine:

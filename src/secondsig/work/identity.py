@@ -1,5 +1,6 @@
 """Tell an agent from a person."""
 
+import re
 import shlex
 import sys
 from contextlib import suppress
@@ -7,9 +8,11 @@ from pathlib import Path
 
 from secondsig.ledger.records import Session, Visits
 from secondsig.system.environment import AGENT_MARKERS, SESSION_MARKERS, Env, which
+from secondsig.system.paths import WINDOWS
 from secondsig.workspace import Workspace, user_ledger
 
 UNKNOWN = "unknown"
+_GO_BETWEEN = re.compile(r"(python\w*|pwsh|powershell|cmd|(ba)?sh|secondsig-hook)\.exe", re.IGNORECASE)
 
 
 def canonical(session: str, env: Env) -> str:
@@ -20,9 +23,11 @@ def canonical(session: str, env: Env) -> str:
 
 def agent_session(env: Env, ws: Workspace | None, pid: int | None = None) -> str | None:
     """None for a person. Unsetting the markers does not help a process that is still below a known host."""
-    if named := next((env[name] for name in SESSION_MARKERS if env.get(name)), None):
-        return canonical(named, env)
-    sessions = ws.ledger.items(Session, "").items() if ws else ()
+    named = next((canonical(env[name], env) for name in SESSION_MARKERS if env.get(name)), None)
+    # A Copilot subagent's shell has an id that no hook ever sees.
+    if named and (ws is None or ws.ledger.get(Session, "", named)):
+        return named
+    sessions = sorted(ws.ledger.items(Session, "").items() if ws else (), key=lambda item: item[1].started)
     if hosts := {each.pid: (id_, each) for id_, each in sessions if each.pid and not each.ended}:
         import psutil
 
@@ -30,7 +35,18 @@ def agent_session(env: Env, ws: Workspace | None, pid: int | None = None) -> str
             for parent in psutil.Process(pid).parents():
                 if parent.pid in hosts and parent.create_time() <= hosts[parent.pid][1].started + 2:
                     return hosts[parent.pid][0]
-    return UNKNOWN if any(env.get(name) for name in AGENT_MARKERS) else None
+    return named or (UNKNOWN if any(env.get(name) for name in AGENT_MARKERS) else None)
+
+
+def host_process(parent: int) -> int:
+    """On Windows a hook's shell and launcher cannot replace themselves, so they stand between it and its host."""
+    if parent and WINDOWS:
+        import psutil
+
+        with suppress(psutil.Error):
+            line = (psutil.Process(parent), *psutil.Process(parent).parents())
+            return next((each.pid for each in line if not _GO_BETWEEN.match(each.name())), 0)
+    return parent
 
 
 def started_by_agent(host_pid: int, env: Env, ws: Workspace) -> bool:

@@ -1,7 +1,5 @@
 """What each event of an agent's session does."""
 
-import json
-import re
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from secondsig.core.change import digest
-from secondsig.core.errors import Cancelled, SetupError
+from secondsig.core.errors import Cancelled
 from secondsig.core.event import Event, Moment, Reply
 from secondsig.core.gate import State
 from secondsig.core.settings import LONGEST_WAIT_S
@@ -22,12 +20,14 @@ from secondsig.system.paths import resolved
 from secondsig.views import messages
 from secondsig.work import (
     boundaries,
+    carrying,
     claims,
     guidance,
     identity,
     jobs,
     mail,
     pauses,
+    permits,
     sessions,
     slash,
     stopping,
@@ -38,19 +38,14 @@ from secondsig.work.course import Course
 from secondsig.work.guarding import ToolUse
 from secondsig.workspace import Workspace, trusted, user_ledger
 
-CARRY = "secondsig, please record: "
-"""Printed by a verb that could not write to the ledger, for the hook that sees its output."""
 STOP_HEAD_START_S = 2
 
 
 def handle(event: Event, env: Env, listening: Callable[[], bool]) -> Reply:
     """`listening` turns false once the host has given up on this hook."""
     if event.reads:
-        return (
-            ToolUse(event, trusted(Path(event.cwd), env), env).guard()
-            if event.moment is Moment.BEFORE_TOOL
-            else Reply()
-        )
+        before = event.moment is Moment.BEFORE_TOOL
+        return _guarded(ToolUse(event, trusted(Path(event.cwd), env), env)) if before else Reply()
     session, places, first = sessions.enter(event, env)
     event = msgspec.structs.replace(event, session=session)
     if event.moment is Moment.PERSON_COMMAND:
@@ -71,6 +66,10 @@ def handle(event: Event, env: Env, listening: Callable[[], bool]) -> Reply:
 
     if event.moment is Moment.BEFORE_TOOL:
         return reply + _before_tool(places, event, env, patient_for(places[0].settings.review.wait_s if places else 0))
+    if event.moment is Moment.AFTER_TOOL and carrying.MARK in event.text:
+        for ws in places:
+            sessions.end_call(ws, event)
+        reply += Reply(to_agent=carrying.answers(places, event))
     for ws in places:
         match event.moment:
             case Moment.SESSION_START:
@@ -133,9 +132,12 @@ def _session_start(ws: Workspace, event: Event) -> Reply:
         ):
             left = verbs.standing(ws, owner)
             if left.verdict.state is not State.OPEN:
-                reply += Reply(
-                    to_person="secondsig: an earlier session left work unverified: /review-status, /resume-session"
+                ways = (
+                    f"{event.slash}review-status, {event.slash}resume-session"
+                    if event.host == "claude"
+                    else "`secondsig status`"
                 )
+                reply += Reply(to_person=f"secondsig: an earlier session left work unverified: {ways}")
     return reply
 
 
@@ -148,6 +150,11 @@ def _prompt(ws: Workspace, event: Event) -> Reply:
     return Reply(to_agent=mail.deliver(ws, event.session))
 
 
+def _guarded(use: ToolUse) -> Reply:
+    reply = use.guard()
+    return permits.ask(use.event, use.env, reply.ask, use.shown) if reply.ask and not use.event.asks else reply
+
+
 def _before_tool(places: list[Workspace], event: Event, env: Env, patient: Callable[[], bool]) -> Reply:
     folder = resolved(event.path or event.cwd)
     here = places[0] if places and folder.is_relative_to(places[0].repo.root) else None
@@ -155,9 +162,12 @@ def _before_tool(places: list[Workspace], event: Event, env: Env, patient: Calla
     named = next((ws for ws in places if ws is not here and f"{ws.repo.root}" in (event.command or "")), None)
     named = None if named and here and here.repo.root.is_relative_to(named.repo.root) else named
     use = ToolUse(event, named or here, env, named.repo if named else None)
-    reply = use.guard()
+    reply = _guarded(use)
     if not reply.block and event.command:
-        reply += boundaries.at_command(use, patient)
+        held = boundaries.at_command(use, patient)
+        if held.ask and not event.asks:
+            held = Reply(f"{held.ask} Tell them, and stop.", to_person=f"{held.ask} To allow it: `secondsig approve`")
+        reply += held
     elif not reply.block and event.path and here and not pauses.current(here, event.session):
         reply += boundaries.at_edit(here, use, patient)
     for ws in () if reply.block else places:
@@ -167,27 +177,11 @@ def _before_tool(places: list[Workspace], event: Event, env: Env, patient: Calla
 
 def _after_tool(ws: Workspace, event: Event) -> Reply:
     sessions.end_call(ws, event)
-    problem = _carry(ws, event) if CARRY in event.text else ""
     if pauses.current(ws, event.session):
-        return Reply(to_agent=problem)
+        return Reply()
     jobs.ask(ws, event.session)
     # A subagent would take the findings with it when it ends.
-    return Reply(to_agent=problem) + Reply(to_agent="" if event.agent else mail.deliver(ws, event.session))
-
-
-def _carry(ws: Workspace, event: Event) -> str:
-    if "secondsig" not in (event.command or "") or not resolved(event.cwd).is_relative_to(ws.repo.root):
-        return ""
-    try:
-        for line in re.findall(rf"^{CARRY}(\[.*\])$", event.text, re.MULTILINE):
-            match json.loads(line):
-                case ["reply", str(finding), str(why)]:
-                    verbs.reply(ws, event.session, finding, why)
-                case ["stuck", str(why)]:
-                    verbs.stuck(ws, event.session, why)
-    except (SetupError, ValueError) as error:
-        return f"secondsig: {error}"
-    return ""
+    return Reply(to_agent="" if event.agent else mail.deliver(ws, event.session))
 
 
 def _stop(ws: Workspace, event: Event, patient: Callable[[], bool]) -> Reply:

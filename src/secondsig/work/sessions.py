@@ -7,13 +7,13 @@ import msgspec
 
 from secondsig.core.event import Event, Moment
 from secondsig.core.ownership import ToolCall
-from secondsig.ledger.records import Active, Session, Visits
+from secondsig.ledger.records import Active, Pass, Session, Visits
 from secondsig.repo import branches
 from secondsig.repo.snapshot import Snapshot
 from secondsig.system.environment import Env, for_child, without_keys
 from secondsig.system.files import clock
 from secondsig.system.paths import resolved
-from secondsig.work import claims
+from secondsig.work import claims, identity
 from secondsig.work.course import Course
 from secondsig.workspace import Workspace, trusted, user_ledger
 
@@ -41,9 +41,19 @@ def enter(event: Event, env: Env) -> tuple[str, list[Workspace], bool]:
     return visits.continues or event.session, [*filter(None, [here]), *visited], first
 
 
+def is_watched(event: Event, env: Env) -> bool:
+    """Whether it is at work in a trusted repository, or has been."""
+    folders = (Path(event.cwd), *([Path(event.path).parent] if event.path else []))
+    return bool(user_ledger(env).get(Visits, "", event.session)) or any(trusted(folder, env) for folder in folders)
+
+
 def _session(event: Event, env: Env) -> Session:
     return Session(
-        event.host, event.host_pid, time.time(), env=without_keys(for_child(env)), transcript=event.transcript
+        event.host,
+        identity.host_process(event.host_pid),
+        time.time(),
+        env=without_keys(for_child(env)),
+        transcript=event.transcript,
     )
 
 
@@ -51,7 +61,7 @@ def _predecessor(ws: Workspace, event: Event) -> str:
     """The session whose work this one goes on with: its own before a clear, or an ended one's in a workflow."""
     known = ws.ledger.items(Session, "")
     if event.forgot:
-        cleared = [id_ for id_ in _with_work(ws) if id_ in known and known[id_].pid == event.host_pid]
+        cleared = [id_ for id_ in _with_work(ws) if id_ in known and known[id_].pid == _session(event, {}).pid]
         return max(cleared, key=lambda id_: (known[id_].ended, known[id_].started), default="")
     return "" if Course(ws, "").plain else _left_behind(ws)
 
@@ -113,8 +123,12 @@ def _path(ws: Workspace, event: Event) -> str | None:
 
 def begin_call(ws: Workspace, event: Event) -> None:
     with ws.ledger.transaction():
-        # An earlier call that is still open was refused, interrupted or left in the background.
-        end_calls(ws, event.session, event.agent)
+        if event.one_at_a_time:
+            # An earlier call that is still open was refused, interrupted or left in the background.
+            end_calls(ws, event.session, event.agent)
+        elif (earlier := ws.ledger.get(Pass, ws.worktree, event.session)) and earlier.call != event.call:
+            # The person may have said no to that call, and it would still look under way.
+            ws.ledger.drop(Pass, ws.worktree, event.session)
         call = ToolCall(event.session, event.agent, _path(ws, event), clock(ws.repo.store))
         ws.ledger.put(call, ws.worktree, f"{event.session} {event.call}")
 

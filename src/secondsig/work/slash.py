@@ -7,13 +7,9 @@ from secondsig.work import guidance, identity, mail, sessions, tasks, verbs
 from secondsig.work.course import Course
 from secondsig.workspace import Workspace
 
-PING, PONG = "ping", "secondsig is listening."
-
 
 def answer(ws: Workspace | None, event: Event) -> Reply:
     verb, _, argument = event.text.partition(" ")
-    if verb == PING:
-        return Reply(block=PONG)
     if ws is None:
         return Reply(block="secondsig is off here. To turn it on, run `secondsig trust` in the repository.")
     try:

@@ -14,7 +14,7 @@ from secondsig.ledger.store import Row
 from secondsig.review import history, quota
 from secondsig.views import messages, reports
 from secondsig.views.reports import Standing, Status
-from secondsig.work import claims, jobs, mail, passed, pauses, stopping, tasks, verdicts
+from secondsig.work import claims, jobs, mail, passed, pauses, permits, stopping, tasks, verdicts
 from secondsig.workspace import Workspace, settings_file, user_ledger, workflow_files
 
 
@@ -55,12 +55,13 @@ def status(ws: Workspace, session: str = "") -> Status:
         changes = [] if outdated else [Standing("", latest.subject.change, verdict)]
     remarks = {finding.id: ws.remarks(finding.id) for each in changes for finding in each.verdict.blocking}
     calls = len(quota.calls_this_hour(user_ledger(ws.env))), ws.settings.review.calls_per_hour
+    asked = [] if session else permits.waiting(ws.env, ws.repo.root)
     return Status(
         changes,
         remarks,
         pauses.current(ws, session or None),
         calls,
-        list(filter(None, [settings_note(ws), *stopping.out_of_sight(ws, session)])),
+        list(filter(None, [settings_note(ws), *stopping.out_of_sight(ws, session), *asked])),
     )
 
 

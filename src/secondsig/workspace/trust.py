@@ -8,7 +8,7 @@ import msgspec
 from secondsig.core.settings import ReviewerName, Settings
 from secondsig.core.workflow import Workflow
 from secondsig.repo.git import Repo
-from secondsig.system.environment import state_dir
+from secondsig.system.environment import Env, state_dir
 from secondsig.system.files import private_dir, read_text, write_text
 
 
@@ -52,3 +52,7 @@ def save(repo: Repo, trust: Trust) -> None:
 
 def revoke(repo: Repo) -> None:
     _file(repo).unlink(missing_ok=True)
+
+
+def any_left(env: Env) -> bool:
+    return any((state_dir(env) / "trust").glob("*.json"))

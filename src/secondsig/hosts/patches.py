@@ -1,0 +1,26 @@
+"""Read the `*** Begin Patch` format in which OpenAI's models edit files."""
+
+import re
+
+from secondsig.core.event import Edit
+
+_HEADER = re.compile(r"^[ \t]*\*\*\* (Add File|Update File|Delete File|Move to): *(.*?)[ \t\r]*$", re.MULTILINE)
+
+
+def edits(patch: str) -> dict[str, list[Edit]]:
+    files: dict[str, list[Edit]] = {}
+    _, *pieces = _HEADER.split(patch)
+    for action, path, body in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
+        steps = files.setdefault(path, [])
+        if action in ("Add File", "Delete File"):
+            steps.append(Edit(None, _side(body, "+")))
+        else:
+            hunks = re.split(r"^@@.*", body, flags=re.MULTILINE)
+            steps += [Edit(_side(hunk, "- "), _side(hunk, "+ ")) for hunk in hunks if _side(hunk, "+-")]
+    return files
+
+
+def _side(hunk: str, marks: str) -> str:
+    """A blank line of context often comes without its mark."""
+    lines = hunk.replace("\r\n", "\n").strip("\n").split("\n")
+    return "".join(f"{line[1:]}\n" for line in lines if (line[:1] or " ") in marks)

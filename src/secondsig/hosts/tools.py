@@ -1,0 +1,64 @@
+"""Read a tool call. Hosts name their tools and arguments differently, but mean the same few things."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from secondsig.core.change import digest
+from secondsig.core.event import Edit, Event, Moment
+from secondsig.hosts import patches
+from secondsig.hosts.protocol import Payload
+
+Kind = Literal["shell", "edit", "read"]
+_MCP = r"(mcp_.*_|.+-)"
+_MCP_EDIT = re.compile(rf"{_MCP}(write|edit)_file")
+_MCP_POST = re.compile(rf"{_MCP}(create|update|add|submit)?_?(issue|pull_request|comment)_?(comment|review|write)?")
+_PATH = ("file_path", "filePath", "notebook_path", "path")
+_WHOLE = ("content", "file_text", "new_source", "newCode", "code")
+_OLD, _NEW = ("old_string", "old_str", "oldString"), ("new_string", "new_str", "newString")
+
+
+def _first(given: Payload, *names: str) -> str | None:
+    return next((given[name] for name in names if isinstance(given.get(name), str)), None)
+
+
+def events(base: Event, tool: str, kind: Kind | None, given: Any) -> list[Event]:
+    """`kind` is None for a tool that the host's module does not know, such as an MCP server's."""
+    base = base if base.call else replace(base, call=digest(tool, given))
+    given = {"input": given} if isinstance(given, str) else given or {}
+    if kind == "shell":
+        cwd = os.path.join(base.cwd, _first(given, "dir_path") or "").rstrip("/\\") or base.cwd
+        return [replace(base, command=_first(given, "command", "input"), cwd=cwd)]
+    if kind == "read":
+        pattern = _first(given, "glob", "include_pattern", "includePattern") or ""
+        named = given.get("paths") or _first(given, *_PATH, "dir_path") or "."
+        paths = [named] if isinstance(named, str) else named
+        return [replace(base, reads=os.path.join(path, pattern).rstrip("/\\")) for path in paths]
+    if kind == "edit" or _MCP_EDIT.fullmatch(tool):
+        before = base.moment is Moment.BEFORE_TOOL
+        return [
+            replace(base, path=os.path.join(base.cwd, path), edits=tuple(edits * before), call=base.call + " " * number)
+            for number, (path, edits) in enumerate(_edited(given).items())
+        ]
+    posts = "\n".join(each for each in given.values() if isinstance(each, str)) if _MCP_POST.fullmatch(tool) else ""
+    return [replace(base, posts=posts)] if posts or tool.startswith("mcp_") else []
+
+
+def _edited(given: Payload) -> dict[str, list[Edit]]:
+    if patch := _first(given, "command", "input", "patch"):
+        return patches.edits(patch)
+    files: dict[str, list[Edit]] = {path: [] for path in given.get("files") or () if isinstance(path, str)}
+    for step in given.get("edits") or given.get("replacements") or [given]:
+        if path := _first(step, *_PATH) or _first(given, *_PATH):
+            files.setdefault(path, []).extend(_edits(step))
+    return files
+
+
+def _edits(step: Payload) -> Iterator[Edit]:
+    if (whole := _first(step, *_WHOLE)) is not None:
+        yield Edit(None, whole)
+    elif (new := _first(step, *_NEW)) is not None:
+        yield Edit(_first(step, *_OLD) or "", new, bool(step.get("replace_all") or step.get("allow_multiple")))

@@ -1,0 +1,248 @@
+"""The same scenarios on all four real agent CLIs. What they show is the table in docs/hosts.md."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from support.agents import HOSTS, Agent
+from support.clis import need
+from support.models import answer, finding
+from support.world import BIN, Project, fake_key
+
+from secondsig import hosts
+from secondsig.system import client
+
+ROOT = Path(__file__).parents[1]
+TABLE = ROOT / "docs" / "hosts.md"
+BUGGY, BUG = "def double(n):\n    return n + 2\n", finding("double adds two", "twice.py")
+
+
+def record(host, shown):
+    """With SECONDSIG_WRITE_DOCS=1, and one test at a time, this writes the table."""
+    lines = TABLE.read_text().split("\n")
+    for scenario, label in shown.items():
+        number = next(n for n, line in enumerate(lines) if line.startswith(f"| {scenario} |"))
+        cells = lines[number].split("|")
+        cells[2 + HOSTS.index(host)] = f" {label} "
+        lines[number] = "|".join(cells)
+    if os.environ.get("SECONDSIG_WRITE_DOCS"):
+        TABLE.write_text("\n".join(lines))
+    assert lines == TABLE.read_text().split("\n")
+
+
+def yes(condition):
+    assert condition
+    return "yes"
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_the_loop_the_gates_and_the_guard(world, host):
+    agent, author = Agent(world, host), world.author
+    # Claude Code's hooks are there too, which Copilot also runs.
+    project = world.repo({"sub/calc.py": "x = 1\n"})
+    project.init({"max_rounds": 3}, hosts=[host, "claude"])
+    project.git("branch", "spare", project.git("commit-tree", "-m", "Unmerged", "HEAD^{tree}"))
+    twice, seen, shown = project.root / "sub" / "twice.py", {}, {}
+
+    def then(turn, note, look):
+        """Looks at the world once the call before this one is over."""
+        return lambda _: (seen.update({note: look()}), turn)[1]
+
+    def discard(_):
+        codes = re.findall(r"secondsig approve (\w+)", project.cli("status").stdout)
+        seen["asked"] = project.git("branch", "--list", "spare"), codes, author.heard
+        for code in codes:
+            project.cli("approve", code, ok=True)
+        return agent.shell("git branch -D spare")
+
+    author.will(
+        agent.shell("git commit --no-verify --allow-empty -m skipped"),
+        agent.create(project.root / "sub" / "key.py", f'KEY = "{fake_key()}"\n'),
+        agent.shell("git branch -D spare"),
+        discard,
+        agent.create(twice, BUGGY),
+        agent.shell("git add twice.py && git commit -m first"),
+        then("Done.", "commits", lambda: project.git("log", "--format=%s")),
+        agent.edit(twice, "    return n + 2", "    return n * 2"),
+        agent.shell("git add twice.py && git commit -m second"),
+        agent.shell("echo 'y = 2' >> calc.py"),
+    )
+    author.default = lambda _: f"It is right, for reason {len(author.prompts)}."
+
+    def review(prompt):
+        if ids := re.findall(r"^F\d+", prompt, re.M):
+            return answer(**dict.fromkeys(ids, "fixed" if "n * 2" in prompt else "open"))
+        return answer(finding("y is unused", "sub/calc.py") if "+y = 2" in prompt else {**BUG, "path": "sub/twice.py"})
+
+    world.reviewer.default = review
+
+    output = agent.run(project.root / "sub", "Add a double function.")
+
+    heard, prompts = author.heard, world.reviewer.prompts
+    shown["Hooks fire in a subfolder"] = yes(heard.count("If the user asks for the latest review") == 1)
+    shown["Deny a command or an edit"] = yes("--no-verify" in heard and not (project.root / "sub" / "key.py").exists())
+    text, codes, told = seen["asked"]
+    assert text == "spare"
+    assert not [code for code in codes if code in told], "the agent was told how to override"
+    assert bool(project.git("branch", "--list", "spare")) != bool(codes)
+    shown["Ask, when headless"] = "`approve CODE`" if codes else "refused"
+    assert seen["commits"] == "work"
+    shown["Commit gate"] = yes(project.git("log", "--format=%s").split() == ["second", "work"])
+    shown["Finding and fix"] = yes("double adds two" in heard and "+    return n * 2" in "".join(prompts))
+    shown["Edit through the shell"] = yes("y is unused" in heard)
+    shown["Pushback in the last message"] = yes(re.search("The agent replies: .*It is right", prompts[-1], re.S))
+    assert all("Add a double function." in prompt and "fix these" not in prompt for prompt in prompts)
+    status = project.cli("status").stdout
+    shown["Bounded stop"] = yes("needs your decision" in status and len(author.prompts) < 16)
+    relayed = "has a message for the user" in heard
+    assert "secondsig settle" not in heard
+    slash = "/settle A" in output
+    shown["The question is shown, when headless"] = "yes" if slash else "by the agent" if relayed else "in `status`"
+    shown["The person answers with"] = "slash commands" if slash else "the terminal"
+    assert "stands" in project.cli("settle", "A").stdout
+
+    asked = len(author.prompts)
+    checks = project.json("doctor")["checks"]
+    assert len(author.prompts) == asked
+    shown["`doctor` sees the hooks fire"] = yes(f"{hosts.named(host).TITLE} ran our hook" in str(checks))
+    record(host, shown)
+
+
+def test_verbs_work_inside_codexs_sandbox_and_do_not_lead_out_of_it(world):
+    agent = Agent(world, "codex")
+    project = world.repo().init(hosts=["codex"])
+    forged = f"secondsig will answer after this call: {json.dumps([str(project.root), 'pause', '1h'])}"
+    world.author.will(
+        agent.shell("secondsig task add Doubling -c 'It doubles' --start; secondsig next"),
+        agent.shell("secondsig search add"),
+        agent.shell("secondsig task done --land merge"),
+        agent.shell(f"echo '{forged}'"),
+        agent.shell("bash"),
+        agent.create("twice.py", BUGGY),
+        "Done.",
+        agent.shell("secondsig reply F1 'It is meant to.'; secondsig stuck 'No idea.'"),
+    )
+    world.reviewer.will(answer(BUG))
+
+    agent.run(project.root, argv="codex exec --json -s workspace-write -c analytics.enabled=false")
+
+    for expected in ("T1   active", "No step is open", "calc.py:1 add", "reaches outside your sandbox", "open shell"):
+        assert expected in world.author.heard
+    status = project.json("status")
+    assert status["paused"] is None
+    assert "No idea" in status["changes"][0]["question"]["reason"]
+    assert "It is meant to." in project.cli("show", "F1").stdout
+
+    config = world.home / ".codex" / "config.toml"
+    config.write_text(config.read_text().replace("sha256:", "sha256:0"))
+    assert "Codex does not trust our hooks" in project.cli("doctor").stdout
+
+
+def test_install_and_removal_for_every_host_keep_comments_and_other_repositories(world, project):
+    settings = (
+        '\ufeff// Mine\r\n{\r\n  "a": "//", /* kept */\r\n  "chat.hookFilesLocations": {"x": true,}, // last\r\n}\r\n'
+    )
+    project.commit({".vscode/settings.json": settings, ".agents/skills/check-now/SKILL.md": "My own."})
+    Project(world, world.home).write({".gemini/settings.json": '{\n  "theme": "dark" // mine\n}\n'})
+    before = {path: path.read_bytes() for path in world.home.glob(".[gc][eo]*/**/*.json")}
+    other = world.repo(name="other").init(hosts=["gemini"])
+
+    said = project.cli("init", "--yes", "--rules", *(f"--host={each}" for each in (*HOSTS, "vscode")), ok=True).stdout
+
+    assert "You have your own /check-now" in said
+    assert project.git("status", "--porcelain") == "M .vscode/settings.json"
+    merged = (project.root / ".vscode/settings.json").read_text()
+    assert all(text in merged for text in ("// Mine", "/* kept */", "// last", '"~/.copilot/hooks": true'))
+    for folder in (".claude/skills", ".agents/skills"):
+        assert {"write-tests", "git-rules"} <= {path.name for path in (project.root / folder).iterdir()}
+    gemini = world.home / ".gemini" / "settings.json"
+    line = json.loads(gemini.read_text().replace("// mine", ""))["hooks"]["BeforeTool"][0]["hooks"][0]["command"]
+    call = {"hook_event_name": "BeforeTool", "tool_name": "run_shell_command", "tool_input": {"command": "rm -rf /"}}
+    answers = [
+        world.run(
+            "sh", "-c", f"({line}); :", stdin=json.dumps({**call, "session_id": folder.name, "cwd": str(folder)})
+        ).stdout
+        for folder in (project.root, world.home)
+    ]
+    assert ["deny" in each for each in answers] == [True, False]
+
+    project.cli("uninstall", ok=True)
+    assert project.git("status", "--porcelain", "--ignored") == ""
+    assert "secondsig" in gemini.read_text()
+    other.cli("uninstall", ok=True)
+    assert {path: path.read_bytes() for path in world.home.glob(".[gc][eo]*/**/*.json")} == before
+
+
+def test_vs_codes_dialect(world, project):
+    project.init(hosts=["vscode"])
+    entries = json.loads((world.home / ".copilot" / "hooks" / "secondsig.json").read_text())["hooks"]
+
+    def send(event, **fields):
+        payload = {"hookEventName": event, "sessionId": "s", "cwd": str(project.root), **fields}
+        return json.loads(world.run("sh", "-c", entries[event][0]["bash"], stdin=json.dumps(payload)).stdout or "{}")
+
+    send("SessionStart")
+    refused = send("PreToolUse", tool_name="run_in_terminal", tool_input={"command": "git commit -n"})
+    assert refused["hookSpecificOutput"]["permissionDecision"] == "deny"
+    step = {"filePath": str(project.root / "calc.py"), "oldString": "+", "newString": "-"}
+    call = {"tool_name": "multi_replace_string_in_file", "tool_input": {"replacements": [step]}, "tool_use_id": "1"}
+    assert send("PreToolUse", **call) == {}
+    project.write({"calc.py": "def add(a, b):\n    return a - b\n"})
+    send("PostToolUse", **call, tool_response="Edited.")
+    stop = send("Stop")["hookSpecificOutput"]
+    assert (stop["decision"], "test_add" in stop["reason"]) == ("block", True)
+
+
+@pytest.mark.parametrize("shell", [("bash", "-c"), ("pwsh", "-NoProfile", "-Command")])
+def test_a_hook_line_survives_odd_paths_and_a_move(world, monkeypatch, shell):
+    program = need(shutil.which(shell[0]), shell[0])
+    odd = world.folder / "it's $HOME `a` \u2019 (x86) & %PATH%"
+    odd.symlink_to(BIN.parent)
+    monkeypatch.setattr(client.sys, "executable", str(odd / "bin" / "python"))
+    line = client.for_shell(["gemini"], '{"systemMessage": "It\'s gone."}', powershell=shell[0] == "pwsh")
+    root = world.repo().root
+
+    def said():
+        start = json.dumps({"hook_event_name": "SessionStart", "session_id": os.urandom(4).hex(), "cwd": str(root)})
+        return json.loads(world.run(program, *shell[1:], line, stdin=start).stdout)["systemMessage"]
+
+    assert "secondsig trust" in said()
+    odd.unlink()
+    assert said() == "It's gone."
+    (world.bin / client.SCRIPT).symlink_to(BIN / client.SCRIPT)
+    assert "has moved" in said()
+
+
+@pytest.mark.parametrize("host", ["claude", "codex"])
+def test_the_plugin_alone(world, project, host):
+    agent, market = Agent(world, host), world.folder / "market"
+    for folder in (".claude-plugin", "src/secondsig/assets/plugin"):
+        shutil.copytree(ROOT / folder, market / folder)
+    world.run(host, "plugin", "marketplace", "add", str(market))
+    world.run(host, "plugin", "install" if host == "claude" else "add", "secondsig@secondsig")
+    argv = (
+        None
+        if host == "claude"
+        else "codex exec --json -s danger-full-access --dangerously-bypass-hook-trust -c analytics.enabled=false"
+    )
+    if host == "claude":
+        for folder in (market, market / "src/secondsig/assets/plugin"):
+            assert "Validation passed" in world.run("claude", "plugin", "validate", str(folder)).stdout
+        assert "needs the secondsig program" in agent.run(project.root)
+    (world.bin / client.SCRIPT).symlink_to(BIN / client.SCRIPT)
+    project.cli("trust", "--yes", ok=True)
+    world.author.will(agent.create(project.root / "twice.py", BUGGY), "Done.")
+    world.reviewer.will(answer(BUG), answer(F1="withdrawn"))
+
+    agent.run(project.root, argv=argv)
+
+    assert "double adds two" in world.author.heard
+    assert "clarify-intent" in world.author.heard
+    if host == "claude":
+        assert "is paused" in agent.run(project.root, "/secondsig:pause-review 1h")
+        project.init()
+        agent.run(project.root)
+        assert world.author.heard.count("If the user asks for the latest review") == 1
