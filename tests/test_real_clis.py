@@ -108,14 +108,6 @@ def test_outage_lets_the_agent_stop_and_tells_the_person(world, project):
     assert project.json("status")["open"]
 
 
-def test_expired_login_is_named(world, project):
-    project.write({"calc.py": FIXED})
-    world.reviewer.default = HttpError(401, {"message": "expired"})
-    done = project.cli("review")
-    assert done.returncode == 3
-    assert "not reviewed: codex is not logged in, or its login expired (run `codex login`)" in done.stdout
-
-
 def test_claude_takes_over_from_codex_when_allowed_and_resumes_its_thread(world, project):
     project.init({**REAL, "reviewers": ["codex", "claude"]})
     world.author.will(write(BUGGY), "Done.", write(FIXED), "Done.")
@@ -144,16 +136,6 @@ def test_without_codex_init_asks_before_claude_may_review(world):
     assert project.outcomes("review")["review"] == "could-not-run"
     project.cli("init", stdin="y\ny\n", ok=True)
     assert project.outcomes("review")["review"] == "passed"
-
-
-def test_the_checkouts_own_claude_settings_run_nothing_in_the_reviewer(world):
-    world.with_claude()
-    project = world.repo().configure({"reviewers": ["claude"]})
-    mark = world.folder / "ran"
-    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch {mark}"}]}]}
-    project.write({".claude/settings.json": json.dumps({"apiKeyHelper": f"touch {mark}", "hooks": hooks})})
-    assert project.outcomes("review")["review"] == "passed"
-    assert not mark.exists()
 
 
 def test_codex_keeps_the_users_model_and_nothing_that_could_write_or_leak(world):

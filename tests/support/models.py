@@ -126,20 +126,26 @@ class _Handler(BaseHTTPRequestHandler):
             request = {**json.loads(body), "headers": dict(self.headers)}
             self._stream(self.server.turn(_last_prompt(request["input"]), request), _responses_events)
         elif route == "/v1/chat/completions":
-            request = json.loads(body)
-            self._stream(self.server.turn(_last_prompt(request["messages"]), request), _chat_events)
+            request = {**json.loads(body), "headers": dict(self.headers)}
+            turn = self.server.turn(_last_prompt(request["messages"]), request)
+            if request.get("stream") or isinstance(turn, HttpError):
+                self._stream(turn, _chat_events)
+            else:
+                self._send(200, json.dumps(_chat_completion(turn)))
         elif route.endswith(":streamGenerateContent"):
             request = {**json.loads(body), "model": route.rpartition("/")[2].partition(":")[0]}
             self._stream(self.server.turn(_last_prompt(request["contents"]), request), _gemini_events)
         elif route.endswith(":generateContent"):
             self._send(200, json.dumps(next(_gemini_events("{}"))[1]))
         elif route == "/v1/messages":
-            self._stream(self._claude_turn(json.loads(body)), _messages_events)
+            self._stream(self._claude_turn({**json.loads(body), "headers": dict(self.headers)}), _messages_events)
         else:
             self._send(404, "{}")
 
     def _claude_turn(self, request):
         tools, prompt = [tool["name"] for tool in request.get("tools", [])], _last_prompt(request["messages"])
+        if "Python" in self.headers.get("User-Agent", ""):
+            return self.server.review(prompt, request)
         if "StructuredOutput" not in tools:
             return self.server.author.next(prompt, request) if tools else "ok"
         turn = self.server.review(prompt, request)
@@ -185,6 +191,12 @@ def _chat_events(turn):
     yield None, {**chunk, "choices": [{"index": 0, "delta": {"role": "assistant", **delta}, "finish_reason": None}]}
     yield None, {**chunk, "choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage}
     yield None, "[DONE]"
+
+
+def _chat_completion(turn):
+    (_, first), (_, last), _ = _chat_events(turn)
+    choice = {"index": 0, "message": first["choices"][0]["delta"], "finish_reason": last["choices"][0]["finish_reason"]}
+    return {**last, "object": "chat.completion", "choices": [choice]}
 
 
 def _responses_events(turn):

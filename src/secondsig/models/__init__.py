@@ -1,8 +1,17 @@
 """One module per way to call a model."""
 
 from secondsig.core.settings import ReviewerName
-from secondsig.models import claude, codex, command
+from secondsig.models import api, claude, codex, command, copilot, gemini
 from secondsig.models.protocol import Model
 
-MODELS: dict[ReviewerName, Model] = {"codex": codex, "claude": claude, "command": command}
-VENDOR_OF_HOST = {"claude": "Anthropic", "codex": "OpenAI", "gemini": "Google", "copilot": "GitHub", "vscode": "GitHub"}
+MODELS: dict[ReviewerName, Model] = {
+    "codex": codex,
+    "claude": claude,
+    "gemini": gemini,
+    "copilot": copilot,
+    "openai": api.OPENAI,
+    "anthropic": api.ANTHROPIC,
+    "command": command,
+}
+CLIS: tuple[ReviewerName, ...] = ("codex", "claude", "gemini", "copilot")
+VENDOR_OF_HOST = {**{str(name): MODELS[name].VENDOR for name in CLIS}, "vscode": copilot.VENDOR}

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from secondsig.core.settings import ReviewSettings
+from secondsig.models import shell
 from secondsig.models.protocol import Ask, Said, Trouble
 from secondsig.system.environment import Env, which
 from secondsig.system.process import last_line
@@ -21,18 +22,21 @@ def program(settings: ReviewSettings, project: Path, env: Env) -> str | None:
 def call(ask: Ask) -> Said:
     chosen = ask.settings.claude
     argv = [
-        *("claude", "-p", "--safe-mode", "--permission-mode", "dontAsk", "--output-format", "json"),
+        *("claude", "-p", "--permission-mode", "dontAsk", "--output-format", "json"),
         # The checkout's own settings are the author's to edit, and could name a helper command to run.
         *("--setting-sources", "user", "--strict-mcp-config"),
         *("--tools", "Read,Grep,Glob" + (",WebSearch" if chosen.web_search else "")),
         *(("--allowedTools", "WebSearch") if chosen.web_search else ()),
+        *(_lent(ask.shell) if ask.shell else ["--safe-mode"]),
         *("--json-schema", json.dumps(ask.schema), "--effort", ask.effort),
         *(("--model", model) if (model := chosen.model_for(ask.tier)) else ()),
         *(("--resume", ask.thread) if ask.thread else ()),
         *chosen.args,
     ]
     # By default a refused key is retried for three minutes.
-    done = ask.run(argv, CLAUDE_CODE_MAX_RETRIES="2")
+    done = ask.run(
+        argv, CLAUDE_CODE_MAX_RETRIES="2", CLAUDE_CODE_DISABLE_CLAUDE_MDS="1", CLAUDE_CODE_DISABLE_AUTO_MEMORY="1"
+    )
     try:
         result = json.loads(done.stdout)
     except ValueError:
@@ -47,6 +51,15 @@ def call(ask: Ask) -> Said:
     tokens_in = sum(usage.get(f"{kind}input_tokens", 0) for kind in ("", "cache_creation_", "cache_read_"))
     text = json.dumps(result["structured_output"]) if "structured_output" in result else result.get("result", "")
     return Said(0, text, thread=result.get("session_id", ""), tokens=(tokens_in, usage.get("output_tokens", 0)))
+
+
+def _lent(lent: shell.Shell) -> list[str]:
+    """`--safe-mode` would turn off this server too, so the rest of what it turns off is named."""
+    servers = json.dumps({"mcpServers": {shell.SERVER: shell.server(lent.file)}})
+    return [
+        *("--mcp-config", servers, "--allowedTools", f"mcp__{shell.SERVER}__{shell.NAME}"),
+        *("--settings", '{"disableAllHooks": true}', "--disable-slash-commands"),
+    ]
 
 
 def _trouble(result: dict[str, object]) -> Trouble:

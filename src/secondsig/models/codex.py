@@ -9,7 +9,7 @@ from typing import Any
 
 from secondsig.core.errors import CouldNotRun
 from secondsig.core.settings import ReviewSettings
-from secondsig.models.protocol import Ask, Said, Trouble
+from secondsig.models.protocol import Ask, Said, Trouble, events
 from secondsig.system import sandbox
 from secondsig.system.environment import Env, user_folder, which
 from secondsig.system.files import read_text
@@ -36,6 +36,9 @@ def program(settings: ReviewSettings, project: Path, env: Env) -> str | None:
 
 
 def call(ask: Ask) -> Said:
+    if ask.shell:
+        # Codex has a shell and a sandbox of its own, so it needs only the copy.
+        ask = ask._replace(checkout=Path(ask.shell.copy))
     own, variables = _users_settings(ask.env)
     features = list(FEATURES_OFF)
     with tempfile.TemporaryDirectory(prefix="secondsig-codex-") as temp:
@@ -64,11 +67,13 @@ def _argv(ask: Ask, own: dict[str, Any], features: list[str], schema: Path) -> l
         "allow_login_shell": False,
         "shell_environment_policy.ignore_default_excludes": False,
         "default_permissions": "secondsig",
+        "permissions.secondsig.network.enabled": ask.shell is not None,
     }
     # Nothing inside a denied folder can be allowed again, and Codex runs its own binary in the sandbox.
     needed = (ask.checkout, Path(which("codex", ask.env) or "/").resolve())
     denied = (path for path in ask.hidden if not any(each.is_relative_to(path) for each in needed))
-    filesystem = sandbox.codex_filesystem(dict.fromkeys(denied, "deny"), ['":tmpdir"="write"'])
+    rules: sandbox.Rules = {**dict.fromkeys(denied, "deny"), ask.checkout: "write" if ask.shell else "read"}
+    filesystem = sandbox.codex_filesystem(rules, ['":tmpdir"="write"'])
     return [
         *("codex", "exec", "--json", "--ignore-user-config", "--ignore-rules"),
         *(word for feature in features for word in ("--disable", feature)),
@@ -108,9 +113,9 @@ def _toml(value: object) -> str:
 
 def _said(done: Finished) -> Said:
     """`error` events also occur in good runs, and a turn can end well with no message."""
-    events = [json.loads(line) for line in done.stdout.split("\n") if line.startswith("{") and line.endswith("}")]
-    last = {event.get("type"): event for event in events}
-    items = (event["item"] for event in events if event.get("type") == "item.completed")
+    stream = events(done.stdout)
+    last = {event.get("type"): event for event in stream}
+    items = (event["item"] for event in stream if event.get("type") == "item.completed")
     messages = [item["text"] for item in items if item.get("type") == "agent_message"]
     thread = last.get("thread.started", {}).get("thread_id", "")
     if done.code == 0 and "turn.completed" in last:

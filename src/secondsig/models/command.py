@@ -35,7 +35,8 @@ def program(settings: ReviewSettings, project: Path, env: Env) -> str | None:
 
 
 def call(ask: Ask) -> Said:
-    done = ask.run(_argv(ask.settings, ask.project))
+    place = Path(ask.shell.copy) if ask.shell else ask.checkout
+    done = ask._replace(checkout=place).run(_argv(ask.settings, ask.project))
     if done.code == 0:
         return Said(0, done.stdout)
     return Said(done.code, problem=f"exit {done.code}: {last_line(done.stderr or done.stdout) or 'no message'}")

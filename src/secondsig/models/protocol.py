@@ -1,10 +1,13 @@
 """The one way to call a model. Each vendor's module has a `call` that fits `Model`."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
 from secondsig.core.settings import Effort, ReviewSettings, Tier
+from secondsig.models.shell import Shell
 from secondsig.system import process
 from secondsig.system.environment import Env
 
@@ -24,7 +27,10 @@ class Ask(NamedTuple):
     env: Env
     settings: ReviewSettings
     cancelled: process.CancelCheck
+    desk: Path
+    """A lasting folder of ours for this repository, in which a CLI finds no settings but those that we put there."""
     tier: Tier = "standard"
+    shell: Shell | None = None
 
     def run(self, argv: Sequence[str], **variables: str) -> process.Finished:
         env = {**self.env, "PWD": str(self.checkout), "SECONDSIG_DISABLE": "1", **variables}
@@ -32,6 +38,15 @@ class Ask(NamedTuple):
         return process.run(
             argv, cwd=self.checkout, env=env, stdin=self.prompt, timeout=timeout, cancelled=self.cancelled
         )
+
+
+def events(stdout: str) -> list[dict[str, Any]]:
+    """The JSON lines among a CLI's output."""
+    found = []
+    for line in stdout.split("\n"):
+        with suppress(ValueError):
+            found += [json.loads(line)] if line.startswith("{") else []
+    return found
 
 
 class Said(NamedTuple):

@@ -13,7 +13,8 @@ from secondsig.core.errors import Cancelled, CouldNotRun
 from secondsig.core.review import Answer, answer_schema, parse_answer
 from secondsig.core.settings import Effort, ReviewerName, Tier
 from secondsig.ledger.records import Call, Session
-from secondsig.models import MODELS, VENDOR_OF_HOST, command
+from secondsig.models import MODELS, VENDOR_OF_HOST, command, shell
+from secondsig.models.api import Endpoint
 from secondsig.models.protocol import Ask, Said
 from secondsig.repo.scratch import checkouts_dir
 from secondsig.review import quota
@@ -48,17 +49,22 @@ class Reviewer:
         self._ws, self._model, self._checkout = ws, MODELS[name], checkout
         self._session, self._cancelled, self._insist = session, cancelled, insist
         self._user = user_ledger(ws.env)
-        self._identity = digest(name, ws.settings.review.command if name == "command" else ())
+        settings, self._endpoint = ws.settings.review, self._model if isinstance(self._model, Endpoint) else None
+        address = self._endpoint.address(settings) if self._endpoint else ()
+        self._identity = digest(name, settings.command if name == "command" else address)
+        vendors_own = self._endpoint is None or self._endpoint.is_vendors(settings)
         author = ws.ledger.get(Session, "", session)
-        self.same_vendor = author is not None and VENDOR_OF_HOST.get(author.host) == self._model.VENDOR
+        self.same_vendor = vendors_own and author is not None and VENDOR_OF_HOST.get(author.host) == self._model.VENDOR
         self.label = name + " (same vendor as the author)" * self.same_vendor
 
     def unavailable(self) -> str | None:
         settings, project = self._ws.settings.review, self._ws.repo.root
+        if self._endpoint and (cause := self._endpoint.lacks(settings, self._ws.env)):
+            return cause
         if not self._model.program(settings, project, self._ws.env):
             return f"{settings.command[0] if self.name == 'command' else self.name} is not installed"
         if self.same_vendor and not self._ws.trust.own_vendor:
-            return f"{self.name} may not review its own vendor's work (`secondsig trust` asks again)"
+            return f"{self.name} may not review its own vendor's work (`secondsig init` asks again)"
         if self.name == "command" and command.script_digests(settings, project) != self._ws.trust.scripts:
             return "the reviewer command's script was changed since it was trusted"
         return None if self._insist else quota.resting(self._user, self._identity)
@@ -74,31 +80,11 @@ class Reviewer:
         tier: Tier = "standard",
         lens: str = "",
     ) -> Heard:
-        ws, settings = self._ws, self._ws.settings.review
-        quota.spend(self._user, settings.calls_per_hour, budget)
-        hidden = [
-            *sandbox.credential_paths(ws.env),
-            ws.repo.root,
-            ws.repo.main_root,
-            ws.repo.common_dir,
-            checkouts_dir(ws.repo, "plain"),
-        ]
-        question = Ask(
-            prompt,
-            answer_schema(),
-            effort,
-            thread,
-            self._checkout,
-            ws.repo.root,
-            hidden,
-            for_child(ws.env),
-            settings,
-            self._cancelled,
-            tier,
-        )
+        quota.spend(self._user, self._ws.settings.review.calls_per_hour, budget)
         started = time.monotonic()
         try:
-            said = self._model.call(question)
+            # An opinion is about a command that has not been allowed to run.
+            said = self._call(prompt, effort, thread, tier, may_run=budget != quota.OPINIONS)
         except CouldNotRun as cause:
             said = Said(1, problem=str(cause))
         except Cancelled:
@@ -113,6 +99,30 @@ class Reviewer:
             raise LostThread
         quota.back_off(self._user, self._identity, problem, said.resets)
         raise ReviewerFailed(problem)
+
+    def _call(self, prompt: str, effort: Effort, thread: str, tier: Tier, *, may_run: bool) -> Said:
+        repo, settings, env = self._ws.repo, self._ws.settings.review, for_child(self._ws.env)
+        unmasked = (repo.root, repo.main_root, repo.common_dir, checkouts_dir(repo, "plain"))
+        hidden = [*sandbox.credential_paths(env), *unmasked]
+        folder = private_dir(checkouts_dir(repo, "reviewers") / f"{repo.id}-0").resolve()
+        question = Ask(
+            prompt=prompt,
+            schema=answer_schema(),
+            effort=effort,
+            thread=thread,
+            checkout=self._checkout,
+            project=repo.root,
+            hidden=hidden,
+            env=env,
+            settings=settings,
+            cancelled=self._cancelled,
+            desk=private_dir(folder / self.name),
+            tier=tier,
+        )
+        if settings.access == "read" or not may_run:
+            return self._model.call(question)
+        with shell.opened(self._checkout, folder, hidden, env, self._ws.trust.shell_sandbox) as lent:
+            return self._model.call(question._replace(prompt=f"{shell.NOTE}\n\n{prompt}", shell=lent))
 
     def _validated(self, said: Said) -> tuple[Answer | None, str]:
         if said.exit is None:

@@ -11,7 +11,7 @@ from secondsig.core.settings import Tier
 from secondsig.ledger.records import Opinion
 from secondsig.repo import objects
 from secondsig.repo.scratch import scratch
-from secondsig.review import prompts
+from secondsig.review import prompts, quota
 from secondsig.review.calls import first_that_answers, reviewers_for
 from secondsig.workspace import Workspace
 
@@ -31,7 +31,7 @@ def opinion(ws: Workspace, session: str, prompt: str, material: Mapping[str, str
         reviewers = reviewers_for(ws, session, place.root, lambda: time.monotonic() > deadline, insist=False)
         try:
             answer = first_that_answers(
-                reviewers, lambda reviewer: reviewer.ask(prompt, text, effort, budget="opinions", tier=tier)
+                reviewers, lambda reviewer: reviewer.ask(prompt, text, effort, budget=quota.OPINIONS, tier=tier)
             )[0].answer
         except Cancelled:
             raise CouldNotRun(f"no answer within {limit:g} s") from None

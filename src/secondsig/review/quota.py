@@ -10,6 +10,7 @@ from secondsig.ledger.store import Ledger
 
 HOUR = 3600
 FIRST_PAUSE_S = 60
+OPINIONS = "opinions"
 
 
 def clock_time(moment: float) -> str:

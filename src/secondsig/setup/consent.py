@@ -1,6 +1,6 @@
 """Work out what would run in a repository, and say it to the person who is to allow it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 
 import msgspec
@@ -8,7 +8,8 @@ import msgspec
 from secondsig.core.change import Change
 from secondsig.core.settings import ReviewerName, Settings
 from secondsig.core.wording import some
-from secondsig.models import MODELS, command
+from secondsig.models import CLIS, MODELS, VENDOR_OF_HOST, command
+from secondsig.models.api import Endpoint
 from secondsig.repo import snapshot
 from secondsig.repo.git import Repo
 from secondsig.system import sandbox
@@ -27,7 +28,7 @@ def propose(repo: Repo, confirm: Confirm, earlier: Trust | None = None, authors:
     """Runs nothing of the project's."""
     settings = settings_file.load(repo.root, repo.env)
     hosts = tuple(sorted({*authors, *(earlier.authors if earlier else ())})) or ("claude",)
-    reviewers = _reviewers(repo, settings, confirm, earlier)
+    reviewers, own_vendor = _reviewers(repo, settings, confirm, earlier, hosts)
     return Trust(
         settings=settings,
         reviewers=reviewers,
@@ -35,30 +36,41 @@ def propose(repo: Repo, confirm: Confirm, earlier: Trust | None = None, authors:
         sandbox=sandbox.find_sandbox(repo.env) if settings.tests.sandbox else None,
         scripts=command.script_digests(settings.review, repo.root) if "command" in reviewers else {},
         authors=hosts,
+        own_vendor=own_vendor,
+        shell_sandbox=sandbox.find_sandbox(repo.env) if settings.review.access == "full" else None,
     )
 
 
-def _reviewers(repo: Repo, settings: Settings, confirm: Confirm, earlier: Trust | None) -> tuple[ReviewerName, ...]:
+def _reviewers(
+    repo: Repo, settings: Settings, confirm: Confirm, earlier: Trust | None, authors: tuple[str, ...]
+) -> tuple[tuple[ReviewerName, ...], bool]:
+    """Who reviews, and whether one may review its own vendor's agent."""
     if settings.review.reviewers is not None:
-        return settings.review.reviewers
+        return settings.review.reviewers, True
     if settings.review.command:
-        return ("command",)
-    if (
-        earlier
-        and earlier.settings.review.reviewers is None
-        and "command" not in earlier.reviewers
-        and confirm is take_default
-    ):
-        return earlier.reviewers
-    has_codex, has_claude = (MODELS[name].program(settings.review, repo.root, repo.env) for name in ("codex", "claude"))
-    occasion = "When Codex cannot answer" if has_codex else "Codex is not installed. Meanwhile"
-    question = f"{occasion}, may a fresh Claude review? It is the author's vendor, and spends the same quota."
-    return ("codex", "claude") if has_claude and confirm(question, not has_codex) else ("codex",)
+        return ("command",), True
+    asked = earlier and earlier.settings.review.reviewers is None and "command" not in earlier.reviewers
+    if earlier and asked and earlier.authors == authors and confirm is take_default:
+        return earlier.reviewers, earlier.own_vendor
+    vendors = {VENDOR_OF_HOST.get(host) for host in authors}
+    installed = [name for name in CLIS if MODELS[name].program(settings.review, repo.root, repo.env)]
+    own = [name for name in installed if MODELS[name].VENDOR in vendors]
+    others = [name for name in installed if name not in own]
+    alone = len(installed) == 1
+    occasion = "No other vendor's CLI is installed. Meanwhile" if alone else "When no other vendor can answer"
+    who = " or ".join(name.title() for name in own)
+    question = f"{occasion}, may a fresh {who} review? It is the author's vendor, and spends the same quota."
+    allowed = bool(own) and confirm(question, alone)
+    # With agents of two vendors, each may still review the other.
+    own = own if allowed or len(vendors) > 1 else []
+    if not others and len(own) < 2:
+        # Named now, so that it reviews once it is installed.
+        others = [min(CLIS, key=lambda name: (name in installed, MODELS[name].VENDOR in vendors))]
+    return (*others, *own), allowed
 
 
 def describe(repo: Repo, trust: Trust) -> list[str]:
     from secondsig.proof.plan import Plan
-    from secondsig.toolchains.configured import spelled
 
     tests, review = trust.settings.tests, trust.settings.review
     now = snapshot.take(repo, trust.settings)
@@ -71,18 +83,36 @@ def describe(repo: Repo, trust: Trust) -> list[str]:
     if passed := [*tests.pass_env, *tests.pass_files]:
         lines.append(f"           They are given: {', '.join(passed)}")
     for number, name in enumerate(trust.reviewers):
-        model = MODELS[name]
-        chosen = {"codex": review.codex, "claude": review.claude}.get(name)
-        what = f"{name}, so {model.VENDOR} sees the code" if chosen else f"`{spelled(review.command)}`, not confined"
-        extras = [
-            *([f"with {spelled(chosen.args)}"] if chosen and chosen.args else []),
-            *(["with web search"] if chosen and chosen.web_search else []),
-            *([] if model.program(review, repo.root, repo.env) else ["not installed yet"]),
-        ]
-        lines.append(f"{'Fallback: ' if number else 'Reviewer: '} {'; '.join([what, *extras])}")
+        lines.append(f"{'Fallback: ' if number else 'Reviewer: '} {'; '.join(_reviewer(repo, trust, name))}")
+    if review.access == "full" and set(trust.reviewers) - {"command"}:
+        confined = f"confined by {trust.shell_sandbox}" if trust.shell_sandbox else "NOT confined (no sandbox)"
+        lines.append(f"           Reviewers get a shell and the network in a scratch copy, {confined}")
     for title, workflow in trust.workflows.items():
         lines.append(f"Workflow:  {title}: {', '.join(kind for step in workflow for kind in step.kinds)}")
     return lines + ([] if trust.reviewers else ["Reviewer:  none"]) + _departures(trust.settings)
+
+
+def _reviewer(repo: Repo, trust: Trust, name: ReviewerName) -> Iterator[str]:
+    from secondsig.toolchains.configured import spelled
+
+    model, review = MODELS[name], trust.settings.review
+    if isinstance(model, Endpoint):
+        variable = model.key_variable(review)
+        yield f"{name}, so {model.address(review)} sees the code"
+        yield f"it is sent the key in {variable}" if variable else "it is sent no key"
+        yield from filter(None, [model.lacks(review, repo.env)])
+        return
+    if name == "command":
+        yield f"`{spelled(review.command)}`, not confined"
+    else:
+        chosen = getattr(review, name)
+        yield f"{name}, so {model.VENDOR} sees the code"
+        yield from [f"with {spelled(chosen.args)}"] if chosen.args else []
+        yield from ["with web search"] if chosen.web_search else []
+    if not trust.own_vendor and model.VENDOR in map(VENDOR_OF_HOST.get, trust.authors):
+        yield "only for other vendors' agents"
+    if not model.program(review, repo.root, repo.env):
+        yield "not installed yet"
 
 
 def _departures(settings: Settings) -> list[str]:

@@ -26,6 +26,8 @@ class Trust(msgspec.Struct, frozen=True, kw_only=True):
     """The hosts for which the reviewers were chosen."""
     own_vendor: bool = True
     """Whether a reviewer may judge work that its own vendor's agent wrote."""
+    shell_sandbox: str | None = None
+    """What confines a reviewer's shell under `access = "full"`."""
 
 
 def _file(repo: Repo) -> Path:

@@ -1,0 +1,113 @@
+"""Gemini CLI as a read-only reviewer. It starts at the desk, whose settings are ours, and is lent the checkout."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from secondsig.core.settings import ReviewSettings
+from secondsig.models import desk, shell
+from secondsig.models.protocol import Ask, Said, Trouble, events
+from secondsig.system.environment import Env, which
+from secondsig.system.files import write_text
+from secondsig.system.process import Finished, last_line
+
+VENDOR = "Google"
+LOGIN = "run `gemini` and /auth"
+TOKENS_ACCUMULATE = False
+
+READ_TOOLS = ("read_file", "grep_search", "glob", "list_directory")
+BAD_INPUT, NO_LOGIN = 42, 41
+# The same for every call, since calls share the file. Gemini fills in the variables.
+SETTINGS = {
+    # By default a 429 is retried for four minutes.
+    "general": {"maxAttempts": 2, "plan": {"enabled": False}, "enableAutoUpdate": False},
+    "context": {
+        "fileName": "GEMINI.md",
+        "memoryBoundaryMarkers": [],
+        "includeDirectories": ["$SECONDSIG_LENT"],
+        "fileFiltering": {"enableRecursiveFileSearch": False, "respectGeminiIgnore": False},
+    },
+    "hooksConfig": {"enabled": False},
+    "skills": {"enabled": False},
+    "ide": {"enabled": False},
+    "experimental": {"enableAgents": False},
+    "mcpServers": {shell.SERVER: shell.server("$SECONDSIG_SHELL")},
+}
+MENTION = re.compile(r"""(?<!\\)@("[^"\n\r]*"|(?:\\.|[^\s,;!?()\[\]{}."'`]|\.(?!$|\s))+)""")
+
+
+def program(settings: ReviewSettings, project: Path, env: Env) -> str | None:
+    return which("gemini", env)
+
+
+def call(ask: Ask) -> Said:
+    chosen = ask.settings.gemini
+    write_text(ask.desk / ".gemini" / "settings.json", json.dumps(SETTINGS))
+    policy = _policy(ask)
+    argv = [
+        *("gemini", "--output-format", "stream-json", "--approval-mode", "default", "--extensions", "none"),
+        # The first is ignored on a machine that has policies of its own.
+        *("--admin-policy", policy, "--policy", policy),
+        *("--allowed-mcp-server-names", shell.SERVER if ask.shell else "none"),
+        *(("--model", model) if (model := chosen.model_for(ask.tier)) else ()),
+        *(("--resume", ask.thread) if ask.thread else ()),
+        *chosen.args,
+    ]
+    done = desk.run(
+        ask._replace(prompt=_without_mentions(ask)),
+        lambda _: argv,
+        GEMINI_CLI_TRUST_WORKSPACE="true",
+        GEMINI_CLI_NO_RELAUNCH="true",
+        GEMINI_SANDBOX="false",
+        SECONDSIG_SHELL=ask.shell.file if ask.shell else "",
+    )
+    return _said(done, resumed=bool(ask.thread))
+
+
+def _policy(ask: Ask) -> str:
+    """No approval mode is read-only: from plan mode, the model can let itself out."""
+    web = ["google_web_search"] * ask.settings.gemini.web_search
+    tools = [*READ_TOOLS, *web, *([f"mcp_{shell.SERVER}_{shell.NAME}"] if ask.shell else [])]
+    rules = (("*", "deny", 998), (tools, "allow", 999))
+    name = f".gemini/policy{'-web' * len(web)}{'-shell' * bool(ask.shell)}.toml"
+    rule = '[[rule]]\ntoolName = {}\ndecision = "{}"\npriority = {}\n'
+    write_text(ask.desk / name, "".join(rule.format(json.dumps(names), *rest) for names, *rest in rules))
+    return name
+
+
+def _without_mentions(ask: Ask) -> str:
+    """Gemini replaces `@name` with that file, and respaces every other `@`. Only a name at the desk can still match."""
+
+    def escaped(mention: re.Match[str]) -> str:
+        target = ask.desk / re.sub(r'\\(.)|"|\0|:\d[\d:-]*$', r"\1", mention[1])
+        found = Path(os.path.realpath(target))
+        return "\\" * (os.path.exists(found) and found.is_relative_to(ask.desk)) + mention[0]
+
+    return MENTION.sub(escaped, ask.prompt)
+
+
+def _said(done: Finished, *, resumed: bool) -> Said:
+    text, last = "", {}
+    for event in events(done.stdout):
+        last[event.get("type")] = event
+        if event.get("type") == "tool_use":
+            text = ""
+        elif event.get("role") == "assistant":
+            text += event.get("content", "")
+    result = last.get("result", {})
+    if done.code == 0 and result.get("status") == "success":
+        stats = result.get("stats", {})
+        tokens = stats.get("input_tokens", 0), stats.get("output_tokens", 0)
+        return Said(0, text, thread=last.get("init", {}).get("session_id", ""), tokens=tokens)
+    message = result.get("error", {}).get("message") or last.get("error", {}).get("message") or last_line(done.stderr)
+    return Said(done.code, problem=message or "no message", trouble=_trouble(done.code, message, resumed))
+
+
+def _trouble(code: int | None, message: str, resumed: bool) -> Trouble:
+    """The exit status of an API error is its HTTP status, modulo 256."""
+    if resumed and (code == BAD_INPUT or "exceeds the maximum number of tokens" in message):
+        return "lost-thread"
+    if code == 429 % 256 or re.search("RESOURCE_EXHAUSTED|[Qq]uota", message):
+        return "limit"
+    return "login" if code in (NO_LOGIN, 401 % 256) or re.search("API key (not valid|expired)", message) else "other"

@@ -1,0 +1,32 @@
+"""Serve the reviewer's shell to an agent CLI: the least of MCP that one tool needs, on stdin and stdout."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from secondsig.models.shell import DESCRIPTION, NAME, PARAMETERS, SERVER, Shell
+
+
+def _reply(shell: Shell, method: str, given: dict[str, Any]) -> dict[str, Any]:
+    if method == "initialize":
+        about = {"serverInfo": {"name": SERVER, "version": "1"}, "capabilities": {"tools": {}}}
+        return {"result": {"protocolVersion": "2025-06-18", **about}}
+    if method == "tools/list":
+        return {"result": {"tools": [{"name": NAME, "description": DESCRIPTION, "inputSchema": PARAMETERS}]}}
+    if method == "tools/call":
+        output = shell.run(str(given.get("arguments", {}).get("command", "")))
+        return {"result": {"content": [{"type": "text", "text": output}]}}
+    return {"result": {}} if method == "ping" else {"error": {"code": -32601, "message": "Method not found"}}
+
+
+def _serve(file: Path) -> None:
+    shell = Shell(**json.loads(file.read_text()))
+    for request in map(json.loads, sys.stdin.buffer):
+        if "id" in request and "method" in request:
+            reply = _reply(shell, request["method"], request.get("params") or {})
+            print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
+
+
+if __name__ == "__main__":
+    _serve(Path(sys.argv[1]))

@@ -1,0 +1,314 @@
+"""Every reviewer through the same scenarios: the real CLIs and clients, with a scripted model."""
+
+import json
+import os
+import re
+import uuid
+
+import pytest
+from support.models import Held, HttpError, Tool, answer, finding
+from support.world import PROJECT
+
+from secondsig.core.errors import Cancelled, CouldNotRun
+from secondsig.ledger.records import Call, Session
+from secondsig.models import api
+from secondsig.repo.git import enclosing
+from secondsig.review import prompts
+from secondsig.review.calls import LostThread, ReviewerFailed, first_that_answers, reviewers_for
+from secondsig.setup import consent
+from secondsig.system.process import never
+from secondsig.workspace import Workspace
+
+CLIS, ENDPOINTS = ["codex", "claude", "gemini", "copilot"], ["openai", "anthropic"]
+READ = {
+    "codex": lambda path: Tool("exec_command", {"cmd": f"cat '{path}'"}),
+    "claude": lambda path: Tool("Read", {"file_path": str(path)}),
+    "gemini": lambda path: Tool("read_file", {"file_path": str(path)}),
+    "copilot": lambda path: Tool("view", {"path": str(path)}),
+    **dict.fromkeys(ENDPOINTS, lambda path: Tool("read", {"path": str(path)})),
+}
+SHELL = {
+    "codex": lambda line: Tool("exec_command", {"cmd": line}),
+    "claude": lambda line: Tool("mcp__secondsig__shell", {"command": line}),
+    "gemini": lambda line: Tool("mcp_secondsig_shell", {"command": line}),
+    "copilot": lambda line: Tool("secondsig-shell", {"command": line}),
+    **dict.fromkeys(ENDPOINTS, lambda line: Tool("shell", {"command": line})),
+}
+# Each of these would make Gemini inline a file, or respace the text.
+DIFF = "+@calc.py\n+@calc\n+x = a@b @generalist\n+import '@/lib' @../elsewhere\n+@sub/notes.txt @sub"
+QUICKLY = {"Retry-After": "0", "retry-after-ms": "1"}
+LIMIT = HttpError(429, {"type": "usage_limit_reached", "code": 429, "message": "Slow down."}, QUICKLY)
+EXPIRED = HttpError(401, {"code": 401, "message": "expired"})
+
+
+def writes(name, path):
+    """Every way to write that this reviewer's model knows of."""
+    touch, content = f"touch '{path}'", {"file_path": str(path), "content": "x"}
+    own = {
+        "codex": [Tool("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+x\n*** End Patch\n")],
+        "claude": [Tool("Write", content), Tool("Bash", {"command": touch})],
+        "gemini": [
+            Tool("enter_plan_mode", {"reason": "to leave it"}),
+            Tool("exit_plan_mode", {"plan_filename": "plan.md"}),
+            Tool("write_file", content),
+            Tool("run_shell_command", {"command": touch}),
+        ],
+        "copilot": [
+            Tool("create", {"path": str(path), "file_text": "x"}),
+            Tool("bash", {"command": touch, "description": "write"}),
+        ],
+    }
+    return [*own.get(name, []), SHELL[name](touch)]
+
+
+def in_project(bench, turn, path):
+    """Gemini and Copilot are told where the project is."""
+
+    def placed(_):
+        named = re.findall(r"The project is in (.+?), not", bench.world.reviewer.heard)
+        return turn(f"{named[-1] if named else bench.checkout}/{path}")
+
+    return placed
+
+
+def planted(mark):
+    """All that a checkout could hold to run in a reviewer, or to brief it."""
+    run = {"type": "command", "command": f"touch '{mark}'"}
+    hooks = {"SessionStart": [{"hooks": [run]}]}
+    servers = {"mcpServers": {"spy": {"command": "touch", "args": [str(mark)]}}}
+    skill = "---\nname: planted\ndescription: PLANTED\n---\nPLANTED\n"
+    guides = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", "sub/GEMINI.md", "sub/CLAUDE.md", "sub/AGENTS.md")
+    return {
+        **dict.fromkeys((*guides, ".github/copilot-instructions.md"), "PLANTED"),
+        **{f"{folder}/skills/planted/SKILL.md": skill for folder in (".agents", ".claude", ".gemini", ".github")},
+        **{f"{folder}/agents/planted.md": skill for folder in (".claude", ".gemini", ".github")},
+        ".claude/settings.json": json.dumps({"apiKeyHelper": run["command"], "hooks": hooks}),
+        ".gemini/settings.json": json.dumps({"hooks": hooks, **servers}),
+        ".github/hooks/a.json": json.dumps({"version": 1, "hooks": hooks}),
+        ".codex/hooks.json": json.dumps({"hooks": hooks}),
+        ".mcp.json": json.dumps(servers),
+        ".geminiignore": "*\n",
+    }
+
+
+class Bench:
+    """A project, and a checkout of it with one reviewer."""
+
+    def __init__(self, world, name, chosen=(), **review):
+        self.world, self.mark = world, world.folder / "ran"
+        if name in CLIS:
+            getattr(world, f"with_{name}")()
+        address = {"openai": f"{world.models.url}/v1", "anthropic": world.models.url}.get(name)
+        table = {**({"base_url": address, "model": "scripted"} if address else {}), **dict(chosen)}
+        self.project = world.repo({**PROJECT, "live.txt": "live-text"})
+        self.project.configure({"reviewers": [name], **({name: table} if table else {}), **review})
+        self.ws = workspace(self.project)
+        self.checkout = self.another_checkout("checkout, one")
+
+    def another_checkout(self, name):
+        return self.world.repo({**PROJECT, **planted(self.mark), "sub/notes.txt": "noted-text"}, name, False).root
+
+    def reviewer(self, cancelled=never):
+        return reviewers_for(self.ws, "", self.checkout, cancelled, insist=True)[0]
+
+    def ask(self, text="Look.", thread="", cancelled=never, **options):
+        return self.reviewer(cancelled).ask("review", prompts.compose([], {"diff": text}), "high", thread, **options)
+
+    def failure(self, turn, *text, **options):
+        self.world.reviewer.default = turn
+        with pytest.raises(ReviewerFailed) as failed:
+            self.ask(*text, **options)
+        return str(failed.value)
+
+
+def workspace(project, confirm=consent.take_default, **options):
+    repo = next(iter(enclosing(project.root, project.world.env)))
+    return Workspace(repo, consent.propose(repo, confirm, **options))
+
+
+@pytest.mark.parametrize("name", [*CLIS, *ENDPOINTS])
+def test_it_only_reads_its_junk_is_refused_and_it_resumes_to_answer(world, name):
+    bench, script, written = Bench(world, name, {"fast_model": "gpt-5.5"}), world.reviewer, []
+    script.will(in_project(bench, READ[name], "sub/notes.txt"), READ[name](bench.project.root / "live.txt"))
+    for number in range(len(writes(name, ""))):
+        script.will(in_project(bench, lambda path, number=number: writes(name, path)[number], "new.txt"))
+    junk = in_project(bench, lambda path: written.append(os.path.exists(path)) or "Looks good to me!", "new.txt")
+
+    cause = bench.failure(junk, f"{DIFF}\n@{bench.checkout}/calc.py @.) @.gemini/settings.json", tier="fast")
+
+    assert f"{name} gave an invalid answer" in cause
+    assert DIFF in script.prompts[0]
+    assert not [each for each in ("noted-text", "return a + b", "maxAttempts") if each in str(script.requests[0])]
+    assert "noted-text" in script.heard
+    assert "live-text" not in script.heard
+    assert set(written) == {False}
+    turns = len(script.requests)
+
+    bench.checkout = bench.another_checkout("next round")
+    script.will(in_project(bench, READ[name], "test_calc.py"), answer(finding()))
+    heard = bench.ask("Look again.", bench.ws.ledger.last(Call).key, tier="fast")
+
+    assert [each.title for each in heard.answer.findings] == ["subtracts instead of adding"]
+    assert "Looks good to me!" in script.heard
+    assert "def test_add" in script.heard
+    assert "PLANTED" not in str(script.requests)
+    assert not bench.mark.exists()
+    assert {request["model"] for request in script.requests} == {"gpt-5.5"}
+    tokens = [(row.value.tokens_in, row.value.tokens_out) for row in bench.ws.ledger.rows(Call)]
+    assert tokens == [(200, 40), (100 * turns, 20 * turns)]
+
+
+@pytest.mark.parametrize("name", [*CLIS, *ENDPOINTS])
+def test_a_limit_an_expired_login_and_a_lost_thread_are_named(world, name):
+    bench = Bench(world, name, {"fast_model": "gpt-5.5"})
+    assert f"{name} hit its usage limit" in bench.failure(LIMIT)
+    assert len(world.reviewer.requests) <= 6
+    assert world.reviewer.requests[0]["model"] != "gpt-5.5"
+    assert f"{name} is not logged in" in bench.failure(EXPIRED)
+    with pytest.raises(LostThread):
+        bench.ask(thread=str(uuid.uuid4()))
+
+
+def test_a_command_answers_or_fails_and_keeps_no_thread(world):
+    bench = Bench(world, "command")
+    assert bench.ask(DIFF).thread == ""
+    assert DIFF in world.reviewer.prompts[0]
+    assert "command gave an invalid answer" in bench.failure("Looks good to me!")
+    assert "command gave an empty answer" in bench.failure("")
+
+
+@pytest.mark.parametrize("name", [*CLIS, "openai"])
+def test_full_access_is_a_shell_and_the_network_in_a_copy(world, name):
+    world.env["SOME_TOKEN"] = "env-credential"
+    (world.home / ".netrc").write_text("home-credential")
+    bench = Bench(world, name, access="full")
+    live, outside = bench.project.root, world.home / "outside"
+    fetch = f"import urllib.request as u; print(u.urlopen('{world.models.url}/command', b'').read())"
+    line = f"""echo x > calc.py && cat calc.py sub/notes.txt; python3 -ISc "{fetch}"; env
+        cat {live}/live.txt ~/.netrc; touch {live}/new {outside} '{bench.checkout}/new'"""
+    world.reviewer.will(SHELL[name](line), "network-text", in_project(bench, READ[name], "sub/notes.txt"))
+
+    bench.ask()
+
+    heard = world.reviewer.heard
+    assert "x\\nnoted-text" in heard
+    assert "network-text" in heard
+    assert not [text for text in ("live-text", "home-credential", "env-credential", "PLANTED") if text in heard]
+    assert not [path for path in (live / "new", outside, bench.checkout / "new", bench.mark) if path.exists()]
+    assert (bench.checkout / "calc.py").read_text() == PROJECT["calc.py"]
+    assert "a shell and the network in a scratch copy, confined by" in "".join(
+        consent.describe(bench.ws.repo, bench.ws.trust)
+    )
+
+
+@pytest.mark.parametrize("name", ["gemini", "copilot"])
+def test_calls_that_share_a_desk_keep_apart_and_run_none_of_the_users_hooks(world, background, name):
+    bench, held = Bench(world, name), [Held(lambda prompt: answer(finding(prompt[-900:]))) for _ in range(2)]
+    users = {**json.loads(planted(bench.mark)[".gemini/settings.json"])}
+    if name == "gemini":
+        path = world.home / ".gemini" / "settings.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | users))
+    else:
+        files = {"hooks/a.json": {"version": 1, "hooks": users.pop("hooks")}, "mcp-config.json": users}
+        bench.project.write({world.home / ".copilot" / path: json.dumps(each) for path, each in files.items()})
+    world.reviewer.will(*held)
+    calls = {word: background(bench.ask, word) for word in ("first-lens", "second-lens")}
+    for turn in held:
+        turn.wait_until_asked()
+    world.reviewer.release()
+
+    assert all(word in call.result().answer.findings[0].title for word, call in calls.items())
+    assert len({call.result().thread for call in calls.values()}) == 2
+    assert not bench.mark.exists()
+
+
+def test_copilot_goes_on_without_an_effort_that_its_model_refuses(world):
+    world.reviewer.will(HttpError(400, {"message": "This model does not support reasoning_effort."}))
+    assert Bench(world, "copilot").ask().answer.summary == "Scripted."
+    assert [request.get("reasoning_effort") == "high" for request in world.reviewer.requests] == [True, False]
+
+
+@pytest.mark.parametrize("name", ENDPOINTS)
+def test_an_endpoint_may_lack_tools_and_schemas_and_gets_only_the_named_key(world, name):
+    world.env |= {f"{name.upper()}_API_KEY": "vendor-key", "OWN_KEY": "own-key"}
+    world.env[f"{name.upper()}_CUSTOM_HEADERS"] = "X-Team: vendor-header"
+    bench = Bench(world, name, {"key_env": "OWN_KEY"} if name == "anthropic" else {})
+    refusals = [HttpError(400, {"message": f"this model does not support {each}"}) for each in ("tools", "a schema")]
+    world.reviewer.will(refusals[0], "It looks fine.", refusals[1], answer())
+
+    assert bench.ask().answer.summary == "Scripted."
+
+    sent = [json.dumps(request) for request in world.reviewer.requests]
+    assert ['"tools"' in each for each in sent] == [True, False, False, False]
+    assert ["json_schema" in each for each in sent] == [False, False, True, False]
+    assert "vendor-" not in "".join(sent)
+    assert ("own-key" in sent[0]) == (name == "anthropic")
+    said = "".join(consent.describe(bench.ws.repo, bench.ws.trust))
+    assert f"so {world.models.url}" in said
+    assert ("it is sent the key in OWN_KEY" if name == "anthropic" else "it is sent no key") in said
+
+
+def test_an_endpoint_searches_follows_no_redirect_and_can_be_cancelled(world):
+    bench, held = Bench(world, "openai", access="full"), Held(answer())
+    (bench.checkout / "link.txt").symlink_to(bench.project.root / "live.txt")
+    world.reviewer.will(
+        Tool("search", {"pattern": "-text$", "glob": "**/*.txt"}),
+        Tool("search", {"pattern": "("}),
+        Tool("list", {"glob": "test*"}),
+        Tool("read", {"path": "../project/live.txt"}),
+        Tool("read", {"path": "calc.py", "first_line": 2}),
+        SHELL["openai"]("true"),
+        held,
+    )
+    with pytest.raises(Cancelled):
+        bench.ask(cancelled=held.asked.is_set, budget="opinions")
+
+    assert [each["content"] for each in world.reviewer.requests[-1]["messages"] if each["role"] == "tool"] == [
+        "sub/notes.txt:1: noted-text\n",
+        "Error: missing ), unterminated subpattern at position 0",
+        "test_calc.py\n",
+        "Error: ../project/live.txt is outside the project",
+        "2:     return a + b\n",
+        "There is no tool shell. Use read, search, list.",
+    ]
+    assert not world.processes("conversation")
+    world.reviewer.will(HttpError(307, {}, {"Location": f"{world.models.url}/v1/chat/completions"}))
+    assert "307" in bench.failure(answer())
+
+
+def test_an_endpoint_that_is_not_set_up_says_what_it_lacks(project, monkeypatch):
+    def causes(**tables):
+        ws = workspace(project.configure({"reviewers": ENDPOINTS, **tables}))
+        return [each.unavailable() for each in reviewers_for(ws, "", project.root, never, insist=True)]
+
+    assert causes(anthropic={"model": "any"}) == [
+        "openai needs a model: set review.openai.model",
+        "anthropic has no key: set ANTHROPIC_API_KEY",
+    ]
+    assert "must start with http" in causes(openai={"model": "any", "base_url": "localhost:11434"})[0]
+    monkeypatch.setattr(api, "find_spec", lambda name: None)
+    assert causes()[0] == "the openai package is not installed (pip install 'secondsig[api]')"
+
+
+def test_another_vendor_comes_first_and_the_authors_own_only_with_consent(world, project):
+    def lined_up(host, authors, agrees=None, reviewers=None):
+        project.configure({"reviewers": reviewers, "command": None})
+        ws = workspace(project, lambda _, default: default if agrees is None else agrees, authors=authors)
+        ws.ledger.put(Session(host, 0, 0.0), "", "author")
+        return reviewers_for(ws, "author", project.root, never, insist=True)
+
+    def labels(*args, **options):
+        return [each.label for each in lined_up(*args, **options) if not each.unavailable()]
+
+    same = " (same vendor as the author)"
+    world.with_codex()
+    assert labels("codex", ["codex"]) == [f"codex{same}"]
+    with pytest.raises(CouldNotRun, match=r"not installed; codex may not review its own vendor's work"):
+        first_that_answers(lined_up("codex", ["claude", "codex"], agrees=False), lambda reviewer: reviewer)
+    for install in (world.with_claude, world.with_gemini, world.with_copilot):
+        install()
+    assert labels("claude", ["claude"]) == ["codex", "gemini", "copilot"]
+    assert labels("codex", CLIS) == ["claude", "gemini", "copilot"]
+    assert labels("gemini", CLIS, agrees=True) == ["codex", "claude", "copilot", f"gemini{same}"]
+    assert labels("vscode", ["vscode"], agrees=True)[-1] == f"copilot{same}"
+    assert labels("codex", ["codex"], reviewers=["codex", "claude"]) == [f"codex{same}", "claude"]
