@@ -1,9 +1,10 @@
 """Read `secondsig.toml` over the user's own file."""
 
 import difflib
-import json
 import re
 import tomllib
+from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -27,14 +28,25 @@ def load(root: Path | None, env: Env) -> Settings:
     return settings
 
 
-def add(root: Path, values: dict[str, str]) -> None:
-    """Top-level keys go first, before any table."""
-    text = read_text(root / NAME).removeprefix("\ufeff")
-    present = tomllib.loads(text)
-    lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in values.items() if key not in present]
-    if lines:
-        end = "\r\n" if "\r\n" in text else "\n"
-        write_text(root / NAME, end.join([*lines, text]))
+def add(root: Path, values: Mapping[str, object]) -> None:
+    """Keys are dotted as in TOML. What the file has stays, comments and all."""
+    import tomlkit
+
+    _read(root / NAME)
+    text, added = read_text(root / NAME), False
+    document = tomlkit.parse(text.removeprefix("\ufeff").replace("\r\n", "\n"))
+    for dotted, value in values.items():
+        names = [part.strip('"') for part in re.findall(r'"[^"]*"|[^."]+', dotted)]
+        place: Any = document
+        while names[1:] and names[0] in place:
+            place = place[names.pop(0)]
+        if names[0] not in place:
+            # In one step: a table that is split across the file would not notice later changes to a part.
+            place[names[0]] = reduce(lambda inner, name: {name: inner}, reversed(names[1:]), value)
+            added = True
+    if added:
+        written = document.as_string().replace("\n", "\r\n" if "\r\n" in text else "\n")
+        write_text(root / NAME, "\ufeff" * text.startswith("\ufeff") + written)
 
 
 def _read(path: Path) -> dict[str, Any]:
