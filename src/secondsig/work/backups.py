@@ -69,7 +69,7 @@ def recent(ws: Workspace) -> list[Row[Backup]]:
     return [row for row in ws.ledger.rows(Backup, limit=500, worktree=ws.worktree) if row.at > time.time() - KEPT_S]
 
 
-def _taken(root: Path, path: str) -> bool:
+def is_taken(root: Path, path: str) -> bool:
     folders = (root / folder for folder in Path(path).parents)
     return os.path.lexists(root / path) or any(each.is_symlink() or each.is_file() for each in folders)
 
@@ -94,7 +94,7 @@ def restore(ws: Workspace, number: int | None, paths: Sequence[str]) -> Restored
         differing = {path: entry for path, entry in wanted.items() if present.files.get(path) != entry}
         # A file that the snapshot cannot see, such as one that is ignored by now, is never overwritten.
         unseen = {
-            path for path in differing if path in now.withheld or (path not in present and _taken(ws.repo.root, path))
+            path for path in differing if path in now.withheld or (path not in present and is_taken(ws.repo.root, path))
         }
         safe = {
             path

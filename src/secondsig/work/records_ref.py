@@ -6,6 +6,7 @@ The ref holds one file of JSON lines. It is a set, so two publishers' versions m
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
 
 import msgspec
 
@@ -60,16 +61,34 @@ def _lines(repo: Repo, commit: str) -> set[str]:
     return set(content.decode(errors="replace").split("\n")) - {""}
 
 
+def fetch(repo: Repo, remote: str, pattern: str) -> dict[str, str]:
+    """The remote's refs of that name, each with its commit as it was fetched."""
+    listed = _listed(repo, remote, pattern)
+    if listed:
+        refspecs = joined((f"+{ref}:{ref}" for ref in listed), "\n")
+        options = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--stdin")
+        plain_git(repo, "fetch", *options, "--", remote, stdin=refspecs)
+    return {ref: repo.resolve(ref) or "" for ref in listed}
+
+
+def _listed(repo: Repo, remote: str, pattern: str) -> dict[str, str]:
+    rows = (row.partition("\t") for row in plain_git(repo, "ls-remote", "--", remote, pattern).splitlines())
+    # git matches a pattern against the end of a name, so it would take a branch that is named to fit.
+    return {ref: commit for commit, _, ref in rows if fnmatchcase(ref, pattern) and not ref.endswith("^{}")}
+
+
+def push(repo: Repo, remote: str, commit: str, ref: str, *options: str) -> None:
+    plain_git(repo, "push", "--no-follow-tags", "--no-recurse-submodules", *options, "--", remote, f"{commit}:{ref}")
+    plain_git(repo, "update-ref", ref, commit)
+
+
 def publish(ws: Workspace, remote: str) -> int:
     """How many records were new to the remote. Files that were never committed are not named."""
     repo, committed = ws.repo, Tree(ws.repo, "HEAD")
     records = (each for each in (*_reviews(ws), *_waivers(ws)) if each.path in committed or each.new == ABSENT)
     ours, attempts = {json.dumps(msgspec.to_builtins(each)) for each in records}, 0
     while True:
-        theirs = plain_git(repo, "ls-remote", "--", remote, REF)
-        if theirs:
-            plain_git(repo, "fetch", "--no-tags", "--no-write-fetch-head", "--", remote, f"+{REF}:{REF}")
-        parent = (repo.resolve(REF) or "") if theirs else ""
+        parent = fetch(repo, remote, REF).get(REF, "")
         known = _lines(repo, parent)
         if ours <= known:
             return 0
@@ -77,13 +96,12 @@ def publish(ws: Workspace, remote: str) -> int:
         tree = plain_git(repo, "mktree", stdin=f"100644 blob {blob}\t{FILE}\n".encode())
         commit = plain_git(repo, "commit-tree", "-m", "Publish records", *(["-p", parent] if parent else []), tree)
         try:
-            plain_git(repo, "push", "--no-follow-tags", "--", remote, f"{commit}:{REF}")
+            push(repo, remote, commit, REF)
         except GitError:
             attempts += 1
-            if attempts == ATTEMPTS or plain_git(repo, "ls-remote", "--", remote, REF) == theirs:
+            if attempts == ATTEMPTS or _listed(repo, remote, REF).get(REF, "") == parent:
                 raise  # It was not for someone else's push in between.
         else:
-            plain_git(repo, "update-ref", REF, commit)
             return len(ours - known)
 
 

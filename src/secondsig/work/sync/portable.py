@@ -1,0 +1,31 @@
+"""Text as it travels: masked, and with marks where this machine's project and home folders were named."""
+
+import re
+from pathlib import Path
+
+from secondsig.system.environment import home
+from secondsig.workspace import Workspace
+
+PROJECT, HOME = "\u27e6project\u27e7", "\u27e6home\u27e7"
+
+
+class Portable:
+    def __init__(self, ws: Workspace, worktrees: dict[str, Path]) -> None:
+        """`worktrees` are the linked ones, by branch."""
+        self._masker = ws.masker
+        self._folders = {PROJECT: str(ws.repo.main_root), HOME: str(home(ws.env))}
+        self._folders |= {f"\u27e6worktree {branch}\u27e7": str(root) for branch, root in worktrees.items()}
+        self._marks = {folder: mark for mark, folder in reversed(self._folders.items()) if folder != "/"}
+        longest_first = "|".join(map(re.escape, sorted(self._marks, key=len, reverse=True)))
+        self._named = re.compile(rf"(?<![\w.-])({longest_first})(?![\w-]|\.\w)")
+
+    def masked(self, text: str) -> str:
+        return self._masker.mask(text.encode(errors="replace")).decode(errors="replace")
+
+    def leaving(self, text: str) -> str:
+        return self._named.sub(lambda found: self._marks[found[0]], self.masked(text))
+
+    def arriving(self, text: str) -> str:
+        """A worktree that is not here is taken for the main checkout."""
+        marks = "\u27e6(project|home|worktree [^\\s\u27e7]+)\u27e7"
+        return re.sub(marks, lambda found: self._folders.get(found[0], self._folders[PROJECT]), text)
