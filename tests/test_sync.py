@@ -6,9 +6,12 @@ import shutil
 import uuid
 
 import pytest
+from support.github import GitHub
 from support.models import Tool, answer, finding
 from support.world import ADD, Project, World, eventually, fake_key, variant
 
+from secondsig.core.errors import SetupError
+from secondsig.ledger.records import Session
 from secondsig.repo.git import enclosing
 from secondsig.work.sync import parcel
 from secondsig.work.sync.exchange import Exchange
@@ -58,16 +61,16 @@ def test_a_session_resumes_in_the_real_claude_code_under_another_home_and_path(w
     world.with_claude()
     machines.other.with_claude()
     first, second = machines(sync={"auto": True})
-    assert "not known to be private" in sync(first, "push")
     sync(first, "push", "--transcripts")
     write = Tool("Write", {"file_path": str(first.root / "calc.py"), "content": variant("first machine")})
     world.author.will(write, "The plan is called heron.")
 
-    session = json.loads(first.claude(f"Improve add. My token is {KEY}").splitlines()[-1])["session_id"]
+    session = json.loads(first.claude(f"My token is {KEY}", "--permission-mode", "acceptEdits").splitlines()[-1])[
+        "session_id"
+    ]
 
     eventually(lambda: "heron" in everything_sent(world) and not world.processes("sync.automatic"))
-    assert KEY not in everything_sent(world)
-    assert str(first.root) not in everything_sent(world)
+    assert not re.search(f"{KEY}|{first.root}|acceptEdits", everything_sent(world))
     assert f"claude --resume {session}" in sync(second, "pull")
     assert read(second, "calc.py") == variant("first machine")
     assert not second.json("status")["open"], "the first machine's approval came along"
@@ -182,6 +185,40 @@ def test_a_tasks_worktree_is_made_and_a_secret_in_a_commit_holds_its_branch(worl
     arrived = Project(second.world, second.world.folder / "worktrees/double" / second.root.name)
     assert arrived.git("rev-parse", "HEAD") == linked.git("rev-parse", "HEAD")
     assert [read(each, "calc.py") for each in (arrived, second)] == [variant("linked"), ADD]
+
+
+def test_transcripts_go_only_to_a_private_remote_or_on_the_persons_word(world, project):
+    github, session = GitHub(world), str(uuid.uuid4())
+    github.private |= {"me/open": False, "me/shut": True}
+    # Whatever the address, git reaches the folder.
+    serve = f'case "$*" in *upload-pack*) verb=upload;; *) verb=receive;; esac; git $verb-pack {world.folder}/sync.git'
+    (world.bin / "ssh").write_text(f"#!/bin/sh\n{serve}\n")
+    (world.bin / "ssh").chmod(0o755)
+    world.run("git", "init", "-q", "--bare", "sync.git")
+    project.git("remote", "add", "origin", "git@github.com:me/open")
+    project.init()
+    rights = {"timestamp": "1", "type": "event_msg", "payload": {"type": "thread_settings_applied", "sandbox": "off"}}
+    said = {"timestamp": "2", "password": fake_key("", 24), "text": f"heron\n{KEY}\n{world.home}/notes"}
+    transcript = world.home / f".codex/sessions/2027/01/02/rollout-2027-01-02T09-10-41-{session}.jsonl"
+    project.write({transcript: f'{json.dumps(rights)}\n{json.dumps(said)}\n{{"half a li'})
+    ws = trusted(project.root, world.env)
+    ws.ledger.put(Session("codex", 0, 0, transcript=str(transcript)), "", session)
+
+    def sent(remote, word=None):
+        exchange = Exchange(ws, remote)
+        exchange.push(word)
+        blob = parcel.read(ws.repo, project.git("rev-parse", exchange.own_ref)).sessions[session].blob
+        return blob and json.loads(ws.repo.git("cat-file", "blob", blob.split()[1]))
+
+    with pytest.raises(SetupError, match="that remote is public"):
+        sent("git@github.com:me/open")
+    assert not sent("origin")
+    assert not sent("../sync.git")
+    assert "heron" not in everything_sent(world)
+    masked = {"timestamp": "2", "password": "[masked]", "text": "heron\n[masked]\n\u27e6home\u27e7/notes"}
+    assert sent("git@github.com:me/shut") == sent("origin", True) == sent("origin") == masked
+    assert not sent("git@github.com:me/shut", False)
+    github.close()
 
 
 def test_a_remote_writes_nothing_that_it_should_not_and_a_failure_is_said_once(world, machines):

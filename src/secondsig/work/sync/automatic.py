@@ -1,32 +1,39 @@
 """The push at a session's end, in a process of its own."""
 
 import os
-import signal
 import sys
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
-from secondsig.core.errors import SetupError
+import psutil
+
 from secondsig.system import crashes
 from secondsig.work.sync import LONGEST_PUSH_S, SyncAttempt
 from secondsig.work.sync.exchange import Exchange
 from secondsig.workspace import trusted
 
 
-def _give_up(*_: object) -> None:
-    raise SetupError("the remote took too long.")
+def _give_up() -> None:
+    """A remote that never answers would keep the lock. With git gone, the push fails."""
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
 
 
 def main(root: str, session: str) -> None:
     ws = trusted(Path(root), os.environ)
     if ws is None or not ws.settings.sync.auto:
         return
-    signal.signal(signal.SIGALRM, _give_up)
-    signal.alarm(LONGEST_PUSH_S)
+    timer = threading.Timer(LONGEST_PUSH_S, _give_up)
+    timer.start()
     try:
         problem = " ".join(Exchange(ws, None).push().held)
     except Exception as error:
         problem = crashes.describe(error, ws.env)
+    finally:
+        timer.cancel()
     if problem:
         ws.ledger.put(SyncAttempt(time.time(), ws.masker.clean(problem)[:600]), "", session)
     else:

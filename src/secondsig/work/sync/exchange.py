@@ -124,7 +124,7 @@ class Exchange:
                         self._unpack(theirs)
                     else:
                         self.report.done.append(f"Left {ref}: it is another user.email's. --anyone takes it.")
-                except SetupError as error:
+                except (SetupError, OSError, RecursionError) as error:
                     self.report.held.append(f"{ref} could not be taken: {error}")
         if not (self.report.done or self.report.held):
             self.report.done.append("Nothing is new." if found else "No other machine has pushed this project there.")

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from secondsig.system.environment import home
+from secondsig.system.paths import spelled
 from secondsig.workspace import Workspace
 
 PROJECT, HOME = "\u27e6project\u27e7", "\u27e6home\u27e7"
@@ -15,7 +16,8 @@ class Portable:
         self._masker = ws.masker
         self._folders = {PROJECT: str(ws.repo.main_root), HOME: str(home(ws.env))}
         self._folders |= {f"\u27e6worktree {branch}\u27e7": str(root) for branch, root in worktrees.items()}
-        self._marks = {folder: mark for mark, folder in reversed(self._folders.items()) if folder != "/"}
+        folders = ((mark, folder) for mark, folder in reversed(self._folders.items()) if folder != "/")
+        self._marks = {each: mark for mark, folder in folders for each in (folder, spelled(folder))}
         longest_first = "|".join(map(re.escape, sorted(self._marks, key=len, reverse=True)))
         self._named = re.compile(rf"(?<![\w.-])({longest_first})(?![\w-]|\.\w)")
 

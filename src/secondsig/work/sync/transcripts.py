@@ -15,6 +15,7 @@ from secondsig.ledger.records import Record, Session
 from secondsig.repo import objects
 from secondsig.system.environment import SECRET_NAME, Env, home, user_folder
 from secondsig.system.files import private_dir, read_text, stamp, write_text
+from secondsig.system.paths import spelled
 from secondsig.work import identity
 from secondsig.work.sync.parcel import Report, SentSession
 from secondsig.work.sync.portable import Portable
@@ -24,9 +25,13 @@ NEWEST = 20
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 OPAQUE = ("signature", "encrypted_content", "thoughtSignature")
 """The vendor checks these byte for byte."""
-LOCAL_LINES = ("permission-mode", "file-history-snapshot", "turn_context")
+LOCAL_LINES = (
+    *("permission-mode", "file-history-snapshot"),
+    *("turn_context", "thread_settings_applied", "session.permissions_changed"),
+)
 LOCAL_KEYS = ("permissionMode",)
-"""What the agent was allowed on one machine, and where its backups are, says nothing on another."""
+"""What the agent was allowed on one machine, and where its backups are, says nothing on another.
+Codex and Copilot would resume with those rights."""
 Line = dict[str, Any]
 
 
@@ -77,7 +82,11 @@ def _lines(content: bytes) -> list[Line]:
     for raw in content.split(b"\n"):
         with suppress(ValueError, RecursionError):
             found.append(json.loads(raw))
-    return [line for line in found if isinstance(line, dict) and line.get("type") not in LOCAL_LINES]
+    return [line for line in found if isinstance(line, dict) and not _is_local(line)]
+
+
+def _is_local(line: Line) -> bool:
+    return any(isinstance(part, dict) and part.get("type") in LOCAL_LINES for part in (line, line.get("payload")))
 
 
 def _text(lines: Iterable[Line]) -> str:
@@ -120,7 +129,7 @@ def _masked(ws: Workspace, file: Path, portable: Portable) -> str:
 
 def _own_id(session: str, known: Session) -> str:
     """After a cleared context the ledger keeps the first id, while the transcript has a new one."""
-    found = re.search(rf"({UUID})(\.jsonl|/events\.jsonl)$", known.transcript)
+    found = re.search(rf"({UUID})(\.jsonl|/events\.jsonl)$", spelled(known.transcript))
     return found[1] if found else session
 
 
@@ -134,7 +143,9 @@ def pack(ws: Workspace, portable: Portable | None) -> dict[str, SentSession]:
     sent = {}
     for session, known in sorted(ws.ledger.items(Session, "").items(), key=lambda item: item[1].started)[-NEWEST:]:
         host, file = HOSTS.get(known.host), Path(known.transcript)
-        name = re.search(rf"/({host.name})$", known.transcript) if host else None
+        if host and known.host == "copilot" and not known.transcript:  # It does not name one when a session starts.
+            file = host.folder(ws.repo.root, ws.env) / session / "events.jsonl"
+        name = re.search(rf"/({host.name})$", spelled(file)) if host else None
         for id_ in own_ids(ws, [session]):
             whole = (
                 portable and name and file.is_file() and SentSession(known.host, name[1], _masked(ws, file, portable))
@@ -185,7 +196,9 @@ def unpack(ws: Workspace, session: str, sent: SentSession, portable: Portable, r
         return
     owner = identity.canonical(session, ws.env)
     known, folder = ws.ledger.get(Session, "", owner), host.folder(ws.repo.main_root, ws.env)
-    file = Path(known.transcript) if known and known.transcript.endswith(f"/{sent.name}") else folder / sent.name
+    file = (
+        Path(known.transcript) if known and spelled(known.transcript).endswith(f"/{sent.name}") else folder / sent.name
+    )
     lines = _lines(objects.read_blobs(ws.repo, [sent.blob])[sent.blob])
     lines = _rewritten(lines, lambda text, _: portable.arriving(text))
     added = _extend(file, lines, in_use=_in_use(ws, owner))

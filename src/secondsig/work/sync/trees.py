@@ -13,7 +13,7 @@ from secondsig.core.finding import Finding
 from secondsig.core.wording import counted, some
 from secondsig.guard.place import Place
 from secondsig.guard.protection import Protected
-from secondsig.ledger.records import Active, Backup, Claim, Cleared, Record
+from secondsig.ledger.records import Active, Backup, Claim, Cleared, Decision, Record
 from secondsig.repo import objects, outgoing, withheld
 from secondsig.repo.git import Repo, split
 from secondsig.repo.snapshot import Snapshot
@@ -21,6 +21,7 @@ from secondsig.repo.tree import Tree
 from secondsig.scan import changes
 from secondsig.scan.engine import Engine
 from secondsig.scan.hit import SECRET
+from secondsig.system.paths import WINDOWS, spelled
 from secondsig.work import backups, claims, screening, tasks
 from secondsig.work.sync import parcel, records, transcripts
 from secondsig.work.sync.parcel import AgentFile, Report, Work
@@ -35,6 +36,8 @@ _RUNS_CODE = re.compile(
     r"|\.pre-commit-config\.yaml|\.?lefthook[\w.-]*)(/|$)",
     re.IGNORECASE,
 )
+_ALIAS = re.compile(r":|~\d|[. ](/|$)")
+"""On Windows, another name for some other file."""
 
 
 class Synced(Record, frozen=True):
@@ -61,9 +64,9 @@ def _barred(ws: Workspace) -> Callable[..., str | None]:
     def why(path: str, *entries: Entry) -> str | None:
         if any(entry.startswith(objects.SUBMODULE) for entry in entries):
             return "a submodule"
-        if {"", ".", ".."} & set(path.split("/")) or "\\" in path:
+        if {"", ".", ".."} & set(path.split("/")) or "\\" in path or (WINDOWS and _ALIAS.search(path)):
             return "not a path in the project"
-        file = f"{ws.repo.root}/{path}"
+        file = f"{spelled(ws.repo.root)}/{path}"
         above = any(each.lower().startswith(f"{file.lower()}/") for each in protected.paths)
         return SETTINGS if _RUNS_CODE.search(path) or above or protected.holds(file) else why_withheld(path)
 
@@ -138,10 +141,10 @@ def pack(ws: Workspace, branch: str, report: Report) -> Work | None:
 
 def _by_agents(ws: Workspace, now: Snapshot, uncommitted: Files) -> dict[str, AgentFile]:
     """What passed the gate here is an agent's all the same, since no evidence goes with it."""
-    found = {}
+    found, last = {}, ws.ledger.last(Decision, worktree=ws.worktree)
     for path, (old, new) in {**outgoing.push(ws.repo, now.head).files, **uncommitted}.items():
         if passed := ws.ledger.last(Cleared, key=digest(path, new)):
-            found[path] = AgentFile(old, transcripts.own_ids(ws, [passed.session]))
+            found[path] = AgentFile(old, transcripts.own_ids(ws, [passed.session or (last.session if last else "")]))
     live = ws.ledger.items(Claim, ws.worktree).values()
     return found | {each.path: AgentFile(each.base, transcripts.own_ids(ws, each.owners)) for each in live}
 
@@ -201,7 +204,9 @@ class Arrival:
             return False
         taken = {path: new for path, (_, new) in self.changed.items() if path not in barred and path not in clashing}
         self._write(taken)
-        self._claim(taken, unpushed)
+        after = Tree(repo, claims.observe(ws).tree).files
+        with ws.lock("observe").held():
+            self._claim(after, taken, unpushed)
         if not clashing:
             # Otherwise our next push would claim to have grown from their version, and replace it.
             ws.ledger.put(replace(self.known, includes=(*self.known.includes, work.commit)), "", self.branch)
@@ -268,9 +273,9 @@ class Arrival:
             )
             index.git("checkout-index", "--all", "--force")
 
-    def _claim(self, taken: Collection[str], unpushed: Collection[str]) -> None:
+    def _claim(self, after: Mapping[str, Entry], taken: Collection[str], unpushed: Collection[str]) -> None:
         """From the content that was here, whatever base they name, so that all that came faces the gate."""
-        ws, after = self.ws, Tree(self.repo, claims.observe(self.ws).tree).files
+        ws = self.ws
         for path in {*taken, *unpushed, *self.work.by_agents}:
             entry, own, sent = after.get(path, ABSENT), self.claimed.get(path), self.work.by_agents.get(path)
             if entry != self.theirs.get(path, ABSENT) and path not in taken:
