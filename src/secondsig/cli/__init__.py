@@ -16,6 +16,7 @@ from secondsig.system.environment import AGENT_MARKERS
 VERBS = (
     *("demo", "init", "doctor", "trust", "uninstall"),
     *("check", "review", "verify", "status", "show", "log", "wait", "cancel"),
+    *("report", "watch", "statusline"),
     *("next", "task", "worktree", "sync", "reply", "stuck"),
     *("approve", "waive", "settle", "pause"),
     *("search", "map", "scan", "explain", "restore"),

@@ -3,16 +3,20 @@ import msgspec
 
 from secondsig.cli import common
 from secondsig.ledger.records import Guarded
-from secondsig.views import reports
-from secondsig.work import verbs
+from secondsig.views import reports, stats
+from secondsig.work import tallying, verbs
 
 
 @click.command("log")
 @click.option("--limit", "-n", type=click.IntRange(1, 10**9), default=50, show_default=True, help="How many.")
+@click.option("--stats", "adding_up", is_flag=True, help="Add up all reviews instead, by reviewer and by lens.")
 @common.as_json
-def command(limit: int, as_json: bool) -> None:
+def command(limit: int, adding_up: bool, as_json: bool) -> None:
     """List test runs and model calls, with time, exit and tokens, and what the guard did."""
     ws = common.caller().ws
+    if adding_up:
+        totals = tallying.stats(ws.ledger)
+        common.finish(stats.text(totals), msgspec.to_builtins(totals), as_json)
     rows, held = verbs.log(ws, limit), ws.ledger.rows(Guarded, limit=limit)[::-1]
     guard = [{"at": row.at, "session": row.session, **msgspec.to_builtins(row.value)} for row in held]
     calls = [{"at": row.at, "session": row.session or None, **msgspec.to_builtins(row.value)} for row in rows]

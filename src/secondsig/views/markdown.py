@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from secondsig.system.secrets import TERMINAL_CONTROL
 from secondsig.views import messages
-from secondsig.views.report_data import Bout, Case, Moment, Report, duration, tally
+from secondsig.views.report_data import Bout, Case, Moment, Report, spoken, tally
 
 PULL_REQUEST = 60_000
 """Bytes. GitHub takes 65,536 characters in a body, and a caller may add some of its own."""
@@ -71,7 +71,7 @@ def _line(text: str) -> str:
 
 
 def _case(case: Case) -> str:
-    said = [f"  {turn.by}, {turn.status}: {_line(turn.text)}" for turn in case.turns if turn.status != "raised"]
+    said = [f"  {spoken(turn.by, turn.status)}: {_line(turn.text)}" for turn in case.turns if turn.status != "raised"]
     doubt = [f"  {_line(case.finding.doubt)}"] * bool(case.finding.doubt)
     return block(_cut("\n".join([messages.detailed(case.finding, 2000), *doubt, *said]), LONGEST_ENTRY))
 
@@ -89,28 +89,27 @@ def _tables(report: Report) -> list[str]:
 def _bout(bout: Bout) -> str:
     review = bout.review
     head = f"Round {bout.number}, {review.kind} {review.outcome}: {review.detail}" if review else "Before any review"
-    turns = (f"  {turn.finding} {turn.by}, {turn.status}: {_line(turn.text)}" for turn in bout.turns)
+    turns = (f"  {turn.finding} {spoken(turn.by, turn.status)}: {_line(turn.text)}" for turn in bout.turns)
     return block(_cut("\n".join([head, *turns]), LONGEST_ENTRY))
 
 
 def _moment(moment: Moment) -> str:
-    cost = [duration(moment.seconds)] * bool(moment.seconds) + [f"{moment.tokens:,} tokens"] * bool(moment.tokens)
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment.at))
-    return "  ".join(filter(None, (when, moment.what, _line(moment.detail), ", ".join(cost))))
+    return "  ".join(filter(None, (when, moment.what, _line(moment.detail), moment.cost)))
 
 
 def _sections(report: Report) -> list[Section]:
-    evidence = [f"{item.kind:<11} {item.outcome}: {_cut(item.detail, 2000)}" for item in report.evidence]
+    evidence = [f"{item.kind:<11} {report.outcome(item)}: {_cut(item.detail, 2000)}" for item in report.evidence]
     evidence += [f"{kind:<11} missing" for kind in report.missing]
     mutants, excused = report.mutants, report.excused
     standing = [case for case in report.cases if case.stands and case not in mutants]
     over = [case for case in report.cases if not case.stands and case not in excused]
-    diff = [block(patch.rstrip("\n"), "diff") for patch in report.patches.values()]
+    diff = [block(patch.rstrip("\r\n"), "diff") for patch in report.patches.values()]
     diff += [f"{_span(path)} is not shown: {_span(why)}" for path, why in report.left_out.items()]
     signatures = [*map(_case, excused), *(block(_moment(each)) for each in report.approvals)]
     return [
         Section("", [*report.notes, *filter(None, [_span(report.title)])]),
-        Section("", [f"- **{label}** {_span(text)}" for label, text in report.why]),
+        Section("", ["\n".join(f"- **{label}** {_span(text)}" for label, text in report.why)] * bool(report.why)),
         Section("", evidence, "lines"),
         Section("Acceptance criteria", [f"- {_line(each)}" for each in report.criteria], "lines"),
         *(Section(name, [_case(case) for case in standing if case.fate == fate]) for fate, name in HEADINGS.items()),
@@ -130,6 +129,6 @@ def render(report: Report, limit: int = PULL_REQUEST) -> str:
     head, sections = f"## secondsig: {report.headline}", [each for each in _sections(report) if each.entries]
     room, texts = limit - _size(head) - FRAME * len(sections), {}
     for done, (place, section) in enumerate(sorted(enumerate(sections), key=lambda pair: pair[1].size)):
-        share = min(section.size, room // (len(sections) - done))
-        texts[place], room = section.within(share), room - share
+        texts[place] = section.within(room // (len(sections) - done))
+        room -= max(0, _size(texts[place]) - FRAME)
     return "\n\n".join([head, *(texts[place] for place in sorted(texts))]).encode(errors="replace").decode() + "\n"

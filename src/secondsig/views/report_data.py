@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from secondsig.core.evidence import Evidence
+from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Finding, Weight
 from secondsig.ledger.records import Cell
 
@@ -11,6 +11,16 @@ Tone = Literal["good", "bad", "yours", "unknown"]
 FATES: dict[Weight, str] = {Weight.BLOCKS: "blocks", Weight.NEEDS_SIGNATURE: "to sign", Weight.ADVICE: "advice"}
 """Of a finding that stands. Others are set aside, fixed, withdrawn, signed, waived, or of earlier content."""
 EXCUSED = ("signed", "waived")
+SPOKEN = {
+    "raised": "raises",
+    "disputed": "disputes",
+    "open": "insists",
+    "fixed": "finds it fixed",
+    "withdrawn": "withdraws it",
+    "signed": "signs",
+    "waived": "waives it",
+    "upheld": "upholds it",
+}
 MUTANT = "mutant-survived"
 
 
@@ -42,6 +52,14 @@ class Case(NamedTuple):
     def place(self) -> str:
         return f"{self.finding.path}:{self.finding.line}" if self.finding.line else self.finding.path
 
+    @property
+    def source(self) -> str:
+        each = self.finding
+        if each.rule != "review":
+            return each.rule
+        who = " ".join(filter(None, (each.reviewer or "reviewer", each.lens and f"({each.lens})")))
+        return f"{who}: {each.severity}, {each.category}, confidence {each.confidence} of 5"
+
 
 class Bout(NamedTuple):
     """One review, and all that was said until the next. Round 0 is what was said before any."""
@@ -57,6 +75,11 @@ class Moment(NamedTuple):
     detail: str = ""
     seconds: float = 0
     tokens: int = 0
+
+    @property
+    def cost(self) -> str:
+        tokens = [f"{self.tokens:,} tokens"] * bool(self.tokens)
+        return ", ".join(tokens + [duration(self.seconds)] * bool(self.seconds))
 
 
 class Report(NamedTuple):
@@ -82,6 +105,12 @@ class Report(NamedTuple):
     appendix: Mapping[str, Sequence[str]] = {}
     """Further lines, under their heading."""
 
+    def outcome(self, item: Evidence) -> str:
+        """Evidence that failed holds nothing once its findings are excused, or if they are only advice."""
+        fates = {case.fate for case in self.cases if case.finding.id in item.findings}
+        telling = (fate for fate in ("to sign", *EXCUSED, "advice") if fate in fates)
+        return next(telling, item.outcome) if item.outcome is Outcome.FAILED and "blocks" not in fates else item.outcome
+
     @property
     def excused(self) -> list[Case]:
         return [case for case in self.cases if case.fate in EXCUSED]
@@ -102,7 +131,12 @@ class Report(NamedTuple):
     def cost(self) -> str:
         seconds, tokens = sum(each.seconds for each in self.timeline), sum(each.tokens for each in self.timeline)
         waited = f", {duration(self.waited)} of waiting by the agent" if self.waited else ""
-        return f"{tokens:,} tokens, {duration(seconds)} of runs{waited}"
+        return f"{tokens:,} tokens, " * bool(tokens) + f"{duration(seconds)} of runs{waited}"
+
+
+def spoken(by: str, status: str) -> str:
+    """An agent's remark is `open` where it only went along with an edit."""
+    return f"The {by} {'says' if (by, status) == ('agent', 'open') else SPOKEN.get(status, status)}"
 
 
 def duration(seconds: float) -> str:

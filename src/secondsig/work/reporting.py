@@ -180,6 +180,7 @@ def _judgement(
     why += [Reason(f"Owed by the {verdict.owed.owed_by}", verdict.owed.detail)] if verdict.owed else []
     why += [Reason(f"Could not run {item.kind}", item.detail) for item in verdict.unverified]
     why += [Reason("Missing", ", ".join(verdict.missing))] * bool(verdict.missing)
+    why += _by_outcome(verdict.evidence, Outcome.PASSED, "Passed")
     why += [Reason("Next", hint)] * bool(hint and verdict.state is State.WAITING)
     if question or (verdict.owed and verdict.owed.owed_by == "person"):
         return "Needs a person's decision", "yours", why
@@ -190,14 +191,14 @@ def _judgement(
     return "Not ready" if verdict.owed else "Not verified", "unknown", why
 
 
+def _by_outcome(evidence: Sequence[Evidence], outcome: Outcome, label: str) -> list[Reason]:
+    kinds = [item.kind for item in evidence if item.outcome is outcome]
+    return [Reason(label, ", ".join(kinds))] * bool(kinds)
+
+
 def _grounds(evidence: Sequence[Evidence], cases: Sequence[Case]) -> list[Reason]:
     """Why it may ship, and what nobody checked."""
-    words = {Outcome.PASSED: "Passed", Outcome.COULD_NOT_RUN: "Could not run"}
-    why = [
-        Reason(word, ", ".join(kinds))
-        for outcome, word in words.items()
-        if (kinds := [item.kind for item in evidence if item.outcome is outcome])
-    ]
+    why = _by_outcome(evidence, Outcome.PASSED, "Passed") + _by_outcome(evidence, Outcome.COULD_NOT_RUN, "Not run")
     absent = (item for item in evidence if item.kind in ("tests", "review") and item.outcome is Outcome.NOT_APPLICABLE)
     why += [Reason(f"No {item.kind}", item.detail) for item in absent]
     fates = [case.fate for case in cases if case.fate != "earlier"]

@@ -1,0 +1,84 @@
+import json
+from pathlib import Path
+
+import click
+
+from secondsig.cli import common
+from secondsig.cli.verify import FILE, write
+from secondsig.core.errors import SetupError
+from secondsig.ledger.records import Session
+from secondsig.system.files import private_dir
+from secondsig.views import markdown, sarif
+from secondsig.views.report_data import Report
+from secondsig.work import reporting, verifying
+from secondsig.workspace import Workspace
+
+MARKS = ('name="generator" content="secondsig"', "## secondsig: ", '"name": "secondsig"')
+SUFFIXES = {".md": "markdown", ".markdown": "markdown", ".sarif": "sarif", ".json": "sarif"}
+
+
+def _session(ws: Workspace, prefix: str) -> str:
+    named = [id_ for id_ in ws.ledger.items(Session, "") if id_.startswith(prefix)]
+    if len(named) != 1:
+        raise SetupError(f"{prefix!r} does not name one session. `secondsig status` lists those with work waiting.")
+    return named[0]
+
+
+def _is_ours(path: Path) -> bool:
+    """Whether nothing but an earlier report would be lost."""
+    if not path.is_file():
+        return True
+    with path.open("rb") as file:
+        head = file.read(600).decode(errors="replace").strip()
+    return not head or any(mark in head for mark in MARKS)
+
+
+def _spelled(report: Report, form: str) -> str:
+    if form == "html":
+        from secondsig.views import page
+
+        return page.render(report)
+    return markdown.render(report) if form == "markdown" else json.dumps(sarif.log(report), indent=2) + "\n"
+
+
+@click.command("report")
+@click.argument("span", metavar="[RANGE]", required=False)
+@click.option("--base", metavar="REF", help="The working tree against this revision.")
+@click.option("--task", metavar="ID", help="A task, active or done.")
+@click.option("--session", metavar="ID", help="One session's work, if several have some here.")
+@click.option("--output", "-o", type=FILE, help="Where to write it, or - for standard output.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["html", "markdown", "sarif"]),
+    help="[default: by the output's suffix, else html]",
+)
+def command(
+    span: str | None, base: str | None, task: str | None, session: str | None, output: Path | None, form: str | None
+) -> None:
+    """Write what is known about a change, and what is missing, as one page. Nothing is run.
+
+    With no argument, the present change. RANGE is A..B, A...B, or A for A...HEAD. With no output named, HTML goes to
+    a file inside .git, and the other formats to standard output.
+    """
+    if sum(map(bool, (span, base, task, session))) > 1:
+        raise click.UsageError("Give only one of RANGE, --base, --task and --session.")
+    if output and not _is_ours(output):
+        raise SetupError(f"{output} exists and is not a report. Name another file, or remove it first.")
+    caller = common.caller()
+    ws, form = caller.ws, form or SUFFIXES.get(output.suffix.lower() if output else "", "html")
+    if span:
+        found = verifying.find_range(ws.repo, span)
+        report = reporting.of_range(ws, found.base, found.tip, span)
+    elif base or task:
+        report = reporting.of_base(ws, base) if base else reporting.of_task(ws, task or "")
+    else:
+        report = reporting.of_present(ws, _session(ws, session) if session else caller.session)
+    if output is None and form == "html":
+        # In the working tree, the report would itself be a change.
+        output = private_dir(ws.repo.store / "reports") / f"{ws.worktree[:8]}.html"
+    if output is None or str(output) == "-":
+        click.echo(_spelled(report, form).encode(errors="replace"), nl=False)
+    else:
+        write(output, _spelled(report, form))
+        common.say(f"{report.headline}: {output.resolve().as_uri()}")

@@ -1,0 +1,18 @@
+"""A few fields of very many records. SQLite picks them out, which is several times quicker than decoding each."""
+
+from typing import Any
+
+import msgspec
+
+from secondsig.ledger.store import Ledger
+
+
+def columns(ledger: Ledger, kind: type[msgspec.Struct], *fields: str, having: str = "") -> list[Any]:
+    """Tuples of id, time, session, key and the fields, oldest first. The field named in `having` is not empty.
+
+    A field that an old record lacks is None.
+    """
+    picked = "".join(f", json_extract(body, '$.{field}')" for field in fields)
+    wanted = f" AND json_extract(body, '$.{having}') != ''" if having else ""
+    sql = f"SELECT id, at, session, key{picked} FROM records WHERE kind = ?{wanted} ORDER BY id"
+    return ledger._query(sql, kind.__name__)

@@ -1,0 +1,70 @@
+"""Where each session stands right now, for `watch` and the status line."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from secondsig.core.finding import Finding
+from secondsig.core.gate import State
+from secondsig.core.wording import some
+from secondsig.ledger.records import Pause, Remark
+from secondsig.views.report_data import Tone
+from secondsig.views.reports import Standing
+
+
+class Seat(NamedTuple):
+    """One session in one worktree. With no session, a person's own last `check` or `review`."""
+
+    root: str
+    branch: str
+    host: str
+    standing: Standing
+    rounds: int = 0
+    pause: Pause | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.root} {self.standing.session}"
+
+    @property
+    def findings(self) -> list[Finding]:
+        return sorted((each for each in self.standing.verdict.findings if not each.doubt), key=lambda f: not f.holds)
+
+
+class Board(NamedTuple):
+    project: str
+    seats: Sequence[Seat]
+    remarks: Mapping[str, Sequence[Remark]]
+    calls: tuple[int, int]
+    """Model calls in the last hour, and the cap."""
+    max_rounds: int
+    notes: Sequence[str]
+
+
+def job(standing: Standing) -> str:
+    return next(iter(standing.verdict.missing), "checking") if standing.running else ""
+
+
+def state(standing: Standing, pause: Pause | None) -> tuple[str, Tone]:
+    """A few words, none of them an agent's or a model's."""
+    verdict = standing.verdict
+    held = some([finding.id for finding in verdict.blocking])
+    if pause:
+        return "paused", "unknown"
+    if standing.question or (verdict.owed and verdict.owed.owed_by == "person"):
+        return ": ".join(filter(None, ("yours to decide", held))), "yours"
+    if verdict.owed and verdict.step:
+        return f"next: {verdict.step.name}", "unknown"
+    if verdict.state is State.AGENT_MUST_ACT:
+        return f"blocked by {held}", "bad"
+    if verdict.state is State.WAITING or standing.running:
+        return "checking" if standing.running else "not yet checked", "unknown"
+    if verdict.state is State.OPEN:
+        return "clear", "good"
+    return (f"to sign: {held}", "yours") if held else ("unverified", "unknown")
+
+
+def status_line(standing: Standing, pause: Pause | None, calls: tuple[int, int]) -> str:
+    words, running = state(standing, pause)[0], job(standing)
+    parts = [f"running {running}" if words == "checking" and running != words else words]
+    parts += ["{}/{} calls".format(*calls)] * bool(calls[0])
+    return f"secondsig: {', '.join(parts)}"

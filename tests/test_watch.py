@@ -1,0 +1,71 @@
+"""`watch` in tmux, and the status line."""
+
+import json
+
+from support.models import Held, answer, finding
+from support.screens import Terminal
+from support.world import variant
+
+from secondsig.repo.snapshot import Snapshot
+from secondsig.work import passed, verbs, watching
+from secondsig.workspace import trusted
+
+
+def test_a_person_watches_reads_and_decides(world, project, background):
+    ws = trusted(project.init({"max_rounds": 1}).root, world.env)
+    screen = Terminal(project, 120, 30).showing("No agent is at work")
+    session = project.session()
+    session.edit("calc.py", variant("first"))
+    raised = finding("[bold]wrong[/] sum"), finding("slow", line=1, body="It [@click=app.quit]loops[/].")
+    world.reviewer.will(slow := Held(answer(*raised)), answer(F1="open", F2="open"))
+    stopped = background(session.stop)
+    slow.wait_until_asked()
+    screen.showing("review     running").showing("1/30")
+    assert watching.status_line(ws, session.id) == "secondsig: running review, 1/30 calls"
+    slow.release.set()
+    stopped.result()
+    screen.showing("blocked by F1, F2").showing("[bold]wrong[/] sum")
+    session.stop("Both are fine.")
+    screen.showing("yours to decide: F1, F2").press("Enter", "Down", "Down")
+    screen.showing("It [@click=app.quit]loops[/].").showing("The agent disputes: Both are fine.")
+
+    of_agent = Terminal(project, 80, 24, env={"CLAUDECODE": "1"}).showing("yours to decide")
+    of_agent.press("s").showing("Ship").press("a").showing("for people only").press("q").showing("exit 0")
+    screen.press("w").showing("Waive F2").press("Escape").showing("Waive F2", shown=False)
+    assert not ws.closed("F1") and not ws.closed("F2")
+    screen.press("w").showing("Waive F2").press("a quick one", "Enter").showing("Waived F2")
+    assert ws.remarks("F2")[-1].text == "a quick one"
+    screen.showing("decide: F1 ").press("s").showing("Ship").press("b").showing("blocked by F1")
+    assert ws.upheld("F1")
+
+    # What changes while the person is being asked is not approved unseen.
+    screen.press("a").showing("Approve these")
+    project.write({"calc.py": variant("unseen")})
+    screen.press("y").showing("the work changed").showing("blocked by F1", shown=False)
+    change = verbs.standing(ws, session.id).change
+    assert not passed.is_approved(ws, change)
+    screen.press("a").showing("Approve these").press("y").showing("Approved, as it is now")
+    assert passed.is_approved(ws, change)
+    screen.press("s").showing("Ship").press("a").showing("clear").press("q").showing("exit 0")
+    assert "needs a terminal" in project.cli("watch").stderr
+
+
+def test_the_status_line_adds_to_the_persons_own(world, project):
+    def line(*words, stdin=None):
+        return project.cli("statusline", *words, stdin=payload if stdin is None else stdin, cwd=world.home)
+
+    payload = json.dumps({"session_id": "s", "cwd": str(project.root), "model": {"display_name": "Opus"}})
+    assert line("--after", "cat").stdout == f"{payload}\n"
+    session = project.init().session()
+    payload = payload.replace('"s"', f'"{session.id}"')
+    ws = trusted(project.root, world.env)
+    seen = ws.ledger.get(Snapshot, ws.worktree)
+    project.write({"calc.py": variant("unseen")})
+    assert line("--after", r"printf 'one\n\033[1mtwo\n'; exit 1").stdout == "one\n\x1b[1mtwo | secondsig: clear\n"
+    assert ws.ledger.get(Snapshot, ws.worktree) == seen
+    verbs.pause(ws, "", "5m")
+    assert line().stdout == "secondsig: paused\n"
+    bad = line("--after", "echo mine", stdin="[]")
+    assert bad.returncode == 0 and bad.stdout.startswith("mine | secondsig: `statusline` wants")
+    assert line(stdin="").returncode == 2
+    assert project.cli("explain", "secondsig statusline --after 'git push -f origin main'").stdout.startswith("deny")
