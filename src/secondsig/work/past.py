@@ -50,7 +50,7 @@ class Past:
                 yield row
 
     def _find_stretches(self) -> Iterator[Stretch]:
-        reviews = list(self._related_reviews())
+        reviews = [*self._related_reviews(), *self.ledger.rows(Review, key=self.change.key)]
         keys = {self.change.key, *(row.key for row in reviews)}
         anchors: list[Row[Any]] = [*reviews, *(row for key in keys for row in self.ledger.rows(Proof, key=key))]
         now = self.ledger.position()

@@ -201,6 +201,8 @@ def _grounds(evidence: Sequence[Evidence], cases: Sequence[Case]) -> list[Reason
     why = _by_outcome(evidence, Outcome.PASSED, "Passed") + _by_outcome(evidence, Outcome.COULD_NOT_RUN, "Not run")
     absent = (item for item in evidence if item.kind in ("tests", "review") and item.outcome is Outcome.NOT_APPLICABLE)
     why += [Reason(f"No {item.kind}", item.detail) for item in absent]
+    unheard = (kind for kind in ("tests", "review") if all(item.kind != kind for item in evidence))
+    why += [Reason(f"No {kind}", "nothing is recorded for exactly this change") for kind in unheard]
     fates = [case.fate for case in cases if case.fate != "earlier"]
     counts = ", ".join(f"{fates.count(fate)} {fate}" for fate in dict.fromkeys(fates))
     return why + [Reason("Findings", counts)] * bool(fates)
