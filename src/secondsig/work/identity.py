@@ -63,7 +63,7 @@ def started_by_agent(host_pid: int, env: Env, ws: Workspace) -> bool:
 
 def program(env: Env) -> str:
     """How to run secondsig from the agent's shell."""
-    script = Path(sys.executable).with_name("secondsig")
+    script = which(str(Path(sys.executable).with_name("secondsig")), env)
     if which("secondsig", env):
         return "secondsig"
-    return shlex.join([str(script)] if script.exists() else [sys.executable, "-m", "secondsig"])
+    return shlex.join([script] if script else [sys.executable, "-m", "secondsig"])

@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import { relative } from "node:path";
+import { relative, sep } from "node:path";
 
 const { finish, skip } = createRequire(import.meta.url)("./order.cjs");
 
@@ -30,7 +30,7 @@ export default class {
   onInit(vitest) {
     this.vitest = vitest;
     for (const { config } of [vitest, ...vitest.projects]) {
-      const paths = [...skip].map((file) => relative(config.dir || config.root, file));
+      const paths = [...skip].map((file) => relative(config.dir || config.root, file).replaceAll(sep, "/"));
       const unwanted = paths.filter((file) => !file.startsWith(".."));
       config.exclude = [...config.exclude, ...unwanted.map((file) => file.replace(/[()[\]{}*?!+@|]/g, "\\$&"))];
       config.snapshotOptions.updateSnapshot = "none";

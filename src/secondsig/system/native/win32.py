@@ -31,6 +31,11 @@ def _checked(result: int) -> int:
     return result
 
 
+def has_console() -> bool:
+    """Without one to share, each program that we start would open a window."""
+    return bool(_kernel.GetConsoleCP())
+
+
 def change_time_ns(path: str) -> int:
     """0 if it cannot be had."""
     flags, times = _FOLDERS_TOO | _THE_LINK_ITSELF, (c_int64 * 5)()

@@ -109,6 +109,8 @@ def link(path: Path, target: Path) -> None:
             _winapi.CreateJunction(str(source), str(path))
             return
         shutil.copytree(source, path, dirs_exist_ok=True)
+    elif can_symlink(path.parent):
+        path.symlink_to(target)
     elif source.exists():
         shutil.copy2(source, path)
 

@@ -13,6 +13,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from secondsig.system.native import win32
+
 SHELL = "/bin/sh"
 LINE = "SECONDSIG_LINE"
 """Carries a command line to a shell. Neither cmd nor sh reads its own by the rules that Python quotes for."""
@@ -52,7 +54,8 @@ def command(argv: Sequence[str], cwd: Path | str, env: Mapping[str, str]) -> dic
             cmd = os.path.join(env.get("SYSTEMROOT", r"C:\Windows"), "System32", "cmd.exe")
             args = f'"{cmd}" /d /v:off /s /c "%{LINE}%"'
             env = {**env, LINE: " ".join(map(_for_batch_file, (program, *words)))}
-    return {"args": args, "cwd": cwd, "env": env, "creationflags": subprocess.CREATE_NO_WINDOW}
+    flags = 0 if win32.has_console() else subprocess.CREATE_NO_WINDOW
+    return {"args": args, "cwd": cwd, "env": env, "creationflags": flags}
 
 
 def _behind_npm_shim(shim: Path, env: Mapping[str, str]) -> list[str] | None:

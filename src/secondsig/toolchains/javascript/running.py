@@ -93,7 +93,7 @@ def _command(site: Site, step: Step) -> str:
         # Vite may refuse a file from outside the project, unless it is in a node_modules.
         copy = shutil.copytree(OURS, site.temp / "node_modules" / "secondsig", dirs_exist_ok=True)
         own = own[1:] if own[:1] in (["watch"], ["dev"]) else own
-        ours = [f"--reporter={copy / 'vitest-reporter.mjs'}"]
+        ours = [f"--reporter={(copy / 'vitest-reporter.mjs').as_posix()}"]
     else:
         ours = [f"--reporters={OURS / 'jest-reporter.cjs'}"]
         ours += [] if _has_own_filter(site, own) else [f"--filter={OURS / 'jest-filter.cjs'}"]
