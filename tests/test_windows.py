@@ -14,13 +14,13 @@ else:
     from secondsig.guard.judge import judge_command
     from secondsig.guard.place import Place
 
-    def test_under_wine(warm_home):
+    def test_under_wine():
         need(wine.available(), "wine, with ld and micromamba")
         wine.set_up()
-        wine.ENV["WARM_HOME"] = wine.on_windows(warm_home)
+        wine.ENV["WARM_HOME"] = wine.on_windows()
         cases = wine.on_windows(wine.ROOT / "tests/windows/cases.py")
         options = ["--noconftest", "-p", "no:cacheprovider", "--tb=short", r"--basetemp=C:\tests"]
-        with wine.session():
+        with wine.lending_git():
             said = wine.run(wine.PYTHON, "-m", "pytest", *options, cases)
         assert " passed" in said
         assert "skipped" not in said

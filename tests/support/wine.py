@@ -9,7 +9,8 @@ import subprocess
 import sys
 import threading
 import tomllib
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from secondsig.core.change import digest
@@ -47,19 +48,17 @@ def on_linux(text):
     return re.sub(r"\\+", "/", mapped) if found else text
 
 
-def run(*argv):
-    # The first program makes the prefix and starts wine's services, which would keep a pipe open.
-    quiet = subprocess.DEVNULL
-    subprocess.run([program(), "cmd", "/c", "exit"], env=ENV, stdin=quiet, stdout=quiet, stderr=quiet, check=True)
-    done = subprocess.run([program(), *argv], env=ENV, input=b"", capture_output=True, timeout=300)
-    said = (done.stdout + done.stderr).decode(errors="replace")
-    assert done.returncode == 0, said
+def run(*argv, timeout=240):
+    """Then all that runs in our own prefix is ended. Until then wine's services keep the pipe open."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen([program(), *argv], env=ENV, **pipes) as child, ThreadPoolExecutor() as pool:
+        output = pool.submit(child.stdout.read)
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(timeout)
+        subprocess.run([program("wineserver"), "--kill"], env=ENV)
+        said = output.result().decode(errors="replace")
+    assert child.returncode == 0, said
     return said
-
-
-def stop():
-    """Ends all that runs in our own prefix."""
-    subprocess.run([program("wineserver"), "--kill"], env=ENV)
 
 
 def set_up():
@@ -89,7 +88,6 @@ def _set_up():
     metadata = venv / "Lib/site-packages/secondsig-0.dist-info"
     metadata.mkdir()
     (metadata / "METADATA").write_text("Name: secondsig\nVersion: 0\n")
-    stop()
     done.write_text(str([ROOT, VERSION, *NEEDED]))
 
 
@@ -108,7 +106,7 @@ class LinuxGit(socketserver.StreamRequestHandler):
 
 
 @contextmanager
-def session():
+def lending_git():
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), LinuxGit) as server:
         Path(on_linux(PYTHON)).with_name("git.exe").write_text(str(server.server_address[1]))
         threading.Thread(target=server.serve_forever).start()
@@ -116,7 +114,6 @@ def session():
             yield
         finally:
             server.shutdown()
-            stop()
 
 
 if __name__ == "__main__":

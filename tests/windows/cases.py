@@ -233,8 +233,6 @@ def test_check_and_a_stop_through_the_resident_and_a_worker(root, env):
     reviewer = [sys.executable, "-Sc", """print('{"summary": "Fine.", "findings": [], "rulings": []}')"""]
     settings = f'[tests]\nmutants = 0\n[review]\nreviewers = ["command"]\ncommand = {json.dumps(reviewer)}\n'
     write(home, {".config/secondsig/secondsig.toml": f"\ufeff{settings}coalesce_ms = 600000\n".replace("\n", "\r\n")})
-    if warm := os.environ.get("WARM_HOME"):
-        shutil.copytree(Path(warm, ".cache"), home / ".cache")
     run(*secondsig, "trust", "--yes")
     send("SessionStart", source="startup")
     eventually(lambda: [each for each in home.glob(".local/state/secondsig/resident/*") if not each.suffix])
