@@ -17,7 +17,6 @@ else:
     def test_under_wine():
         need(wine.available(), "wine, with ld and micromamba")
         wine.set_up()
-        wine.ENV["WARM_HOME"] = wine.on_windows()
         cases = wine.on_windows(wine.ROOT / "tests/windows/cases.py")
         options = ["--noconftest", "-p", "no:cacheprovider", "--tb=short", r"--basetemp=C:\tests"]
         with wine.lending_git():

@@ -1,12 +1,12 @@
 import os
 import re
 import sys
-import tempfile
 from pathlib import Path
 
 import click
 
 from secondsig.cli import common
+from secondsig.ledger.store import temporary_folder
 from secondsig.repo.git import Repo, git
 from secondsig.repo.scratch import NOBODY, discard_all
 from secondsig.setup import consent
@@ -53,7 +53,7 @@ CHANGES = {
 @click.command("demo")
 def command() -> None:
     """See it at work in a sample repository."""
-    with tempfile.TemporaryDirectory(prefix="secondsig-demo-", ignore_cleanup_errors=True) as folder:
+    with temporary_folder("secondsig-demo-") as folder:
         root = Path(folder, "bills").resolve()
         root.mkdir()
         _write(root, ORIGINAL, TESTS)

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
+from weakref import WeakSet
 
 import msgspec
 
@@ -49,6 +50,10 @@ class Ledger:
         if self._version() != len(MIGRATIONS):
             self._migrate()
         self._db.execute("PRAGMA synchronous = NORMAL")
+        _OPEN.add(self)
+
+    def close(self) -> None:
+        self._db.close()
 
     def _version(self) -> int:
         return int(self._query("PRAGMA user_version")[0][0])
@@ -129,9 +134,25 @@ class Ledger:
         return bool(self._query("SELECT 1 FROM state WHERE kind = 'Once' AND scope = ? AND key = ?", scope, key))
 
 
+_OPEN = WeakSet[Ledger]()
+
+
 @lru_cache(maxsize=32)
 def _connection(path: Path, inode: int) -> Ledger:
     return Ledger(path)
+
+
+@contextmanager
+def temporary_folder(prefix: str, parent: Path | None = None) -> Iterator[str]:
+    """For a ledger that is thrown away. Windows deletes no file that is open."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix=prefix, dir=parent) as folder:
+        try:
+            yield folder
+        finally:
+            for ledger in [each for each in _OPEN if each.path.resolve().is_relative_to(Path(folder).resolve())]:
+                ledger.close()
 
 
 def close_unused() -> None:

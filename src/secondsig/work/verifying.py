@@ -1,7 +1,6 @@
 """`verify`: the proof of a range of commits, owing nothing to the ledger, the working tree or the change itself."""
 
 import json
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Finding
 from secondsig.core.settings import Settings
 from secondsig.core.wording import counted
+from secondsig.ledger.store import temporary_folder
 from secondsig.repo import objects, snapshot
 from secondsig.repo.git import Repo
 from secondsig.repo.tree import Tree
@@ -114,9 +114,7 @@ def _scan(engine: Engine, repo: Repo, files: Files) -> tuple[Evidence, list[Find
 def verify(checkout: Repo, span: Range, *, strict: bool, accepted: Trust | None = None) -> Verification:
     """`accepted` takes the place of the base's settings: an agent can commit any base that it likes."""
     # Not in the temp folder, which the tests may write.
-    with tempfile.TemporaryDirectory(
-        prefix="verify-", dir=private_dir(cache_dir(checkout.env)), ignore_cleanup_errors=True
-    ) as temp:
+    with temporary_folder("verify-", private_dir(cache_dir(checkout.env))) as temp:
         # The checkout with its dependencies, as if it were clean at the tip, and with an empty ledger.
         repo, folder = Repo(checkout.root, checkout.git_dir, checkout.env), private_dir(Path(temp, "rules"))
         repo.store, repo.pinned = Path(temp, "store"), span.tip
