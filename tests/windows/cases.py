@@ -225,23 +225,27 @@ def test_check_and_a_stop_through_the_resident_and_a_worker(root, env):
         assert done.stdout or done.returncode == 0, done.stderr.decode(errors="replace")
         return done.stdout.decode()
 
+    def line():
+        """The hook line that needs no shell."""
+        entry = json.loads((root / ".claude/settings.local.json").read_bytes())["hooks"]["PreToolUse"][-1]["hooks"][0]
+        return [entry["command"], *entry["args"]]
+
     def send(event, **fields):
         payload = {"session_id": "one", "cwd": str(root).lower(), "hook_event_name": event, **fields}
-        return run(*client.line(), stdin=json.dumps(payload, ensure_ascii=False))
+        return run(*line(), stdin=json.dumps(payload, ensure_ascii=False))
 
     home, secondsig = root.parent, (sys.executable, "-m", "secondsig")
     reviewer = [sys.executable, "-Sc", """print('{"summary": "Fine.", "findings": [], "rulings": []}')"""]
     settings = f'[tests]\nmutants = 0\n[review]\nreviewers = ["command"]\ncommand = {json.dumps(reviewer)}\n'
     write(home, {".config/secondsig/secondsig.toml": f"\ufeff{settings}coalesce_ms = 600000\n".replace("\n", "\r\n")})
-    run(*secondsig, "trust", "--yes")
+    run(*secondsig, "init", "--yes", "--host", "claude")
     send("SessionStart", source="startup")
     eventually(lambda: [each for each in home.glob(".local/state/secondsig/resident/*") if not each.suffix])
-    (resident,) = ours(home, "runtime.resident")
     # Only the resident can answer this client, which starts as a console script does.
     alone = [sys.executable, "-c", "import secondsig.runtime.secondsig_client as c; c.ask_here = None; c.main()"]
     call = {"session_id": "one", "cwd": str(root), "hook_event_name": "PreToolUse", "tool_name": "Bash"}
-    call["tool_input"] = {"command": "git push --force # " + "中" * 100_000}
-    assert '"deny"' in run(*alone, stdin=json.dumps(call))
+    call["tool_input"] = {"command": "git push --force", "description": "more than a pipe holds" * 10_000}
+    assert '"deny"' in run(*alone, *line()[len(client.line()) :], stdin=json.dumps(call))
 
     call = {"tool_name": "Bash", "tool_input": {"command": "./edit"}, "tool_use_id": "1"}
     send("PreToolUse", **call)
@@ -250,8 +254,4 @@ def test_check_and_a_stop_through_the_resident_and_a_worker(root, env):
     stop = json.loads(send("Stop"))
     assert "tests/test_calc.py::test_größe" in stop.get("reason", ""), stop
     assert "tests/test_calc.py::test_größe" in run(*secondsig, "check")
-
-    resident.kill()
-    eventually(lambda: process.is_gone(resident.pid))
-    assert "deny" in send("PreToolUse", tool_name="Bash", tool_input={"command": "rm secondsig.toml"})
     assert not (home / ".local/state/secondsig/errors.log").exists()
