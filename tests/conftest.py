@@ -5,8 +5,11 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from support import clis
 from support.world import World
 
+from secondsig.system.files import private_dir
+from secondsig.system.locks import Lock
 from secondsig.system.secrets import Masker
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -14,10 +17,11 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def warm_home(tmp_path_factory):
+def warm_home():
     """Compiling the secret rules takes seconds, so each test's home gets a copy."""
-    home = tmp_path_factory.mktemp("home")
-    Masker({"HOME": str(home)}).load()
+    home = private_dir(clis.FOLDER.with_name("home"))
+    with Lock(home / "lock").held():
+        Masker({"HOME": str(home)}).load()
     return home
 
 

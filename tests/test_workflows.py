@@ -90,6 +90,7 @@ def test_full_on_the_real_claude(world):
         bash("secondsig task add 'Add double' -c 'double(4) is 8' --start"),
         bash("secondsig next --skip 'The request is clear.'"),
         *(write(notes / f"{name}.md", document(name)) for name in ("research", "outline", "plan")),
+        bash("secondsig wait"),
         write(project.root / "test_double.py", TEST_DOUBLE),
         bash("secondsig worktree start"),
         write(tree / "test_double.py", TEST_DOUBLE),
@@ -103,8 +104,8 @@ def test_full_on_the_real_claude(world):
     assert "test_double.py cannot be edited yet" in world.author.heard
     assert "Step 11 of 14: docs" in world.author.heard
     assert "ready for your verification" in shown
-    openings = ["meant to fail now", "for security alone", "Must: double(4) is 8"]
-    assert [text in prompt for text, prompt in zip(openings, world.reviewer.prompts, strict=True)] == [True] * 3
+    openings = ["outline.md", "plan.md", "meant to fail now", "for security alone", "Must: double(4) is 8"]
+    assert [text in prompt for text, prompt in zip(openings, world.reviewer.prompts, strict=True)] == [True] * 5
     assert Project(world, tree).json("next")["step"] == "verify"
 
     finish = "git add -A && git commit -qm 'Add double' && secondsig task done --land merge --cleanup branch"
@@ -115,7 +116,7 @@ def test_full_on_the_real_claude(world):
     assert not tree.exists()
     report = project.cli("task", "show", "T1").stdout
     assert all(text in report for text in ("T1 Add double: done", "calc.py (changed)", "intent: The request is clear."))
-    assert len(world.reviewer.prompts) == 3
+    assert len(world.reviewer.prompts) == 5
 
 
 def test_accepted_tests_stay_as_they_are_through_the_shell_too(world, project):

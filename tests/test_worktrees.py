@@ -130,21 +130,10 @@ def test_an_agent_cannot_merge_what_has_not_passed_the_gate(project):
     assert (project.root.parent / "marker").read_text() == "1\n"
 
 
-def test_a_pull_request_is_opened_once(world, project, monkeypatch, request):
-    hub, pulls = github.GitHub(world), []
+def test_a_pull_request_is_opened_once(world, project, request):
+    hub = github.GitHub(world)
     request.addfinalizer(hub.close)
-
-    def answer(method, url, sent):
-        assert url.path == "/repos/o/r/pulls"
-        pulls.extend([{**sent, "html_url": "https://github.com/o/r/pull/1"}] if method == "POST" else [])
-        return 200, pulls[-1] if method == "POST" else pulls, None
-
-    monkeypatch.setattr(github.Handler, "do_POST", github.Handler.do_GET, raising=False)
-    monkeypatch.setattr(hub, "answer", answer)
-    remote = str(world.folder / "remote.git")
-    project.git("init", "-q", "--bare", remote)
-    project.git("remote", "add", "origin", "https://github.com/o/r.git")
-    project.git("config", f"url.{remote}.insteadOf", "https://github.com/o/r.git")
+    pulls, remote = hub.pulls, str(hub.host(project))
     linked = start(project, files={"calc.py": variant("task")})
     hook(project, "pre-push", "exit 1")
     assert end(project, "--how", "pr").returncode == 2 and not pulls and linked.root.exists()

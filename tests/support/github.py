@@ -16,6 +16,8 @@ class GitHub:
         """By OWNER/REPO. Any other repository is not found."""
         self.items = {"issues": [], "issues/comments": [], "pulls/comments": []}
         self.requests, self.failing = [], None
+        self.pulls, self.logs, self.ci = [], {}, lambda commit: ""
+        """`ci` gives the log of a commit that fails, and nothing for one that passes."""
         address, config = world.folder / "gh.sock", world.home / ".config" / "gh" / "config.yml"
         config.parent.mkdir(parents=True)
         config.write_text(f'version: "1"\nhttp_unix_socket: {address}\n')
@@ -40,6 +42,15 @@ class GitHub:
             return 404, {"message": "Not Found"}, None
         if not path:
             return 200, {"private": self.private[f"{owner}/{name}"]}, None
+        if path == "pulls" and method == "POST":
+            self.pulls.append({**sent, "number": 1, "html_url": "https://github.com/o/r/pull/1"})
+            return 201, self.pulls[-1], None
+        if path.startswith("pulls") and "comments" not in path:
+            for pull in self.pulls:
+                pull.update(sent)
+            return 200, self.pulls, None
+        if rest[0] in ("commits", "actions"):
+            return 200, self._checks(rest), None
         if path in self.items:
             items = [item for item in self.items[path] if query.get("state") == "all" or item.get("state") != "closed"]
             page, size = int(query.get("page", 1)), int(query.get("per_page", 30))
@@ -49,6 +60,28 @@ class GitHub:
         item = self.items[listing][int(number) - 1]
         item.update(sent)
         return 200, item, None
+
+    def _checks(self, parts):
+        if parts[0] == "actions":
+            return list(self.logs.values())[int(parts[2]) - 1].encode()
+        if parts[2] == "status":
+            return {"statuses": []}
+        running = parts[1] not in self.logs
+        log = self.logs[parts[1]] = self.ci(parts[1]) if running else self.logs[parts[1]]
+        run = {
+            "id": list(self.logs).index(parts[1]) + 1,
+            "name": "build",
+            "conclusion": "failure" if log else "success",
+        }
+        return {"check_runs": [{**run, "status": "in_progress" if running else "completed"}]}
+
+    def host(self, project):
+        """Its `origin` is on GitHub by name, and a bare repository here in fact."""
+        remote, self.private["o/r"] = project.world.folder / "remote.git", True
+        project.git("init", "-q", "--bare", str(remote))
+        project.git("remote", "add", "origin", "https://github.com/o/r.git")
+        project.git("config", f"url.{remote}.insteadOf", "https://github.com/o/r.git")
+        return remote
 
     def close(self):
         self._server.shutdown()
@@ -68,9 +101,9 @@ class Handler(BaseHTTPRequestHandler):
         if following:
             self.send_header("Link", f'<https://api.github.com{url.path}?{urlencode(following)}>; rel="next"')
         self.end_headers()
-        self.wfile.write(json.dumps(value).encode())
+        self.wfile.write(value if isinstance(value, bytes) else json.dumps(value).encode())
 
-    do_PATCH = do_GET
+    do_PATCH = do_POST = do_GET
 
     def log_message(self, *_):
         pass

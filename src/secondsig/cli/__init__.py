@@ -17,7 +17,7 @@ VERBS = (
     *("demo", "init", "doctor", "trust", "uninstall"),
     *("check", "review", "verify", "status", "show", "log", "wait", "cancel"),
     *("report", "watch", "statusline"),
-    *("next", "task", "worktree", "sync", "reply", "stuck"),
+    *("run", "learn", "next", "task", "worktree", "sync", "reply", "stuck"),
     *("approve", "waive", "settle", "pause"),
     *("search", "map", "scan", "explain", "restore"),
 )

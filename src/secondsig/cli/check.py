@@ -5,6 +5,7 @@ import click
 from msgspec.structs import replace
 
 from secondsig.cli import common
+from secondsig.core.workflow import USUAL, Focus
 from secondsig.views import reports
 from secondsig.work import checking
 from secondsig.workspace import Workspace
@@ -24,7 +25,15 @@ def options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def run(
-    *, base: str | None, fresh: bool, whole: bool, no_mutants: bool, dry_run: bool, as_json: bool, review: bool
+    *,
+    base: str | None,
+    fresh: bool,
+    whole: bool,
+    no_mutants: bool,
+    dry_run: bool,
+    as_json: bool,
+    review: bool,
+    focus: Focus = USUAL,
 ) -> None:
     ws, agent = common.caller(runs=True)
     if dry_run:
@@ -35,7 +44,7 @@ def run(
         ws = Workspace(
             ws.repo, replace(ws.trust, settings=replace(ws.settings, tests=replace(ws.settings.tests, mutants=0)))
         )
-    standing = checking.check(ws, base, review=review, fresh=fresh, whole=whole, agent=agent or "")
+    standing = checking.check(ws, base, review=review, fresh=fresh, whole=whole, agent=agent or "", focus=focus)
     text = reports.verdict_text(standing, bodies=True)
     common.finish(text, reports.as_json([standing]), as_json, reports.exit_status([standing]))
 

@@ -11,7 +11,7 @@ from secondsig.core.settings import REUSE, ScanSettings, Settings
 from secondsig.hosts import HOSTS, codex, copilot
 from secondsig.repo.git import Repo
 from secondsig.scan.engine import Engine
-from secondsig.setup import codex_trust, placed, vscode
+from secondsig.setup import codex_trust, importing, placed, vscode
 from secondsig.setup.hooks import Installation
 from secondsig.system.environment import cache_dir, which
 from secondsig.workspace import settings_file
@@ -80,9 +80,10 @@ def command(chosen: tuple[str, ...], user: bool, rules: bool, agents_md: bool, y
     editor = vscode.merged(scope, env) if copilot.VS_CODE in names else None
     agents = [*map(_described, installations), *([f"Editor:    VS Code, in {editor.path}"] if editor else [])]
     if repo:
+        importing.offer(repo, common.confirmer(yes), common.say)
         if not yes and stored_trust.load(repo) is None:
             _interview(repo)
-        trust.agree(repo, yes, *agents)
+        trust.agree(repo, yes, *agents, authors=names)
     else:
         common.say("\n".join(agents))
         if not common.confirmer(yes)("Go ahead?", True):

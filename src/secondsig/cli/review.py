@@ -1,12 +1,34 @@
-from typing import Any
+from pathlib import Path
+from typing import Any, get_args
 
 import click
 
-from secondsig.cli import check
+from secondsig.cli import check, common
+from secondsig.core.settings import Tier
+from secondsig.core.workflow import Focus
+from secondsig.views import reports
+from secondsig.work import checking
 
 
 @click.command("review")
 @check.options
-def command(**chosen: Any) -> None:
+@click.option("--lens", "names", multiple=True, metavar="NAME", help="Use only this lens. Can be repeated.")
+@click.option("--parallel", is_flag=True, help="Give each lens a call of its own, side by side.")
+@click.option("--depth", type=click.Choice(get_args(Tier)), help="Use this tier of model for every lens.")
+@click.option("--plan", type=click.Path(path_type=Path), metavar="FILE", help="Review this plan against the code.")
+def command(names: tuple[str, ...], parallel: bool, depth: Tier | None, plan: Path | None, **chosen: Any) -> None:
     """Check the working tree's changes, then have them reviewed."""
-    check.run(**chosen, review=True)
+    if names:
+        from secondsig.review import lenses
+
+        names = lenses.checked(common.caller(runs=True).ws, names, for_plan=plan is not None)
+    focus = Focus(names, depth, parallel)
+    if plan is None:
+        check.run(**chosen, review=True, focus=focus)
+    elif any(chosen[name] for name in ("base", "whole", "no_mutants", "dry_run")):
+        raise click.UsageError("--plan runs no tests, so it takes no --base, --all, --no-mutants or --dry-run.")
+    else:
+        ws, agent = common.caller(runs=True)
+        found = [checking.review_plan(ws, plan, agent or "", focus, fresh=chosen["fresh"])]
+        text = reports.verdict_text(found[0], bodies=True) + reports.as_tasks(found[0].verdict.findings)
+        common.finish(text, reports.as_json(found), chosen["as_json"], reports.exit_status(found))

@@ -1,11 +1,12 @@
 import time
+from contextlib import suppress
 from typing import Any
 
 import click
 import msgspec
 
 from secondsig.cli import common
-from secondsig.core.errors import SetupError
+from secondsig.core.errors import Cancelled, SetupError
 from secondsig.core.gate import State
 from secondsig.ledger.records import Task
 from secondsig.repo import branches
@@ -30,6 +31,9 @@ def command() -> None:
 @click.option("--depends", multiple=True, metavar="TASK", help="A task that must be done first.")
 @click.option("--issue", type=click.IntRange(1), help="Its GitHub issue, which is closed at the end.")
 @click.option("--from", "finding", metavar="FINDING", help="Make a finding into a task.")
+@click.option(
+    "--workflow", type=click.Choice(["tests"]), help="Test-first, with your yes to the test plan and the tests."
+)
 @click.option("--start", "starting", is_flag=True, help="Also start it.")
 @common.as_json
 def add(starting: bool, as_json: bool, **given: Any) -> None:
@@ -37,6 +41,8 @@ def add(starting: bool, as_json: bool, **given: Any) -> None:
     caller = common.caller()
     if given["issue"]:
         carrying.not_carried(caller.ws.env, "--issue")
+    if given["workflow"] and caller.agent and caller.ws.settings.workflow not in ("quiet", "tdd"):
+        raise SetupError(f"this project has a workflow of its own, {caller.ws.settings.workflow}. Follow that.")
     if given["finding"]:
         found = verbs.finding(caller.ws, given["finding"])
         fixed = f"Fixed: {found.title} ({found.path}:{found.line}). {found.body[:500]}"
@@ -93,8 +99,13 @@ def docs(why: tuple[str, ...]) -> None:
 @task_id
 @click.option("--land", type=click.Choice(["merge", "pr", "keep"]), help="What becomes of its branch.")
 @click.option("--cleanup", type=click.Choice(["worktree", "branch", "neither"]), help="What to remove afterwards.")
+@click.option(
+    "--critique/--no-critique",
+    default=None,
+    help="Have a critic propose the next task.  [default: for a task that came from a finding]",
+)
 @common.as_json
-def done(task: str | None, land: Any, cleanup: Any, as_json: bool) -> None:
+def done(task: str | None, land: Any, cleanup: Any, critique: bool | None, as_json: bool) -> None:
     """Finish the active task, if the gate is open for all of it, and print its report."""
     ws, agent = common.caller(runs=True)
     if {land, cleanup} - {None, "keep", "neither"}:
@@ -118,7 +129,12 @@ def done(task: str | None, land: Any, cleanup: Any, as_json: bool) -> None:
             ws, branches.current(ws.repo), land or "keep", cleanup or "neither", by_person=agent is None
         )
 
+    proposed = ""
+    if subject.change.files and (tasks.named(ws, None).finding if critique is None else critique):
+        with suppress(Cancelled):
+            proposed = finishing.critique(ws, subject, lambda: bool(agent) and time.monotonic() > deadline)
     report = finishing.finish(ws, subject, verdict, clean_up if land or cleanup else None, closes=land != "pr")
+    report += proposed
     common.finish(report, {**reports.as_json([standing]), "report": report}, as_json)
 
 

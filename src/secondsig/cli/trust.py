@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 import click
 
 from secondsig.cli import common
@@ -12,9 +14,9 @@ from secondsig.workspace import trust
 GIT_HOOKS = "git:       hooks that gate agents' commits and pushes, and stop anyone's secrets"
 
 
-def agree(repo: Repo, yes: bool, *also: str) -> None:
+def agree(repo: Repo, yes: bool, *also: str, authors: Sequence[str] = ()) -> None:
     confirm = common.confirmer(yes)
-    proposal = consent.propose(repo, confirm, trust.load(repo))
+    proposal = consent.propose(repo, confirm, trust.load(repo), authors)
     common.say(
         "\n".join(
             [f"In {repo.root}:", *(f"  {line}" for line in (*also, *consent.describe(repo, proposal), GIT_HOOKS))]

@@ -7,7 +7,7 @@ from secondsig.core.gate import State
 from secondsig.core.workflow import Subject
 from secondsig.system.process import never
 from secondsig.views import messages, reports
-from secondsig.work import claims, guidance, identity, jobs, pauses, tasks, verbs, verdicts
+from secondsig.work import claims, guidance, identity, jobs, pauses, stopping, tasks, verbs, verdicts
 from secondsig.work.course import Course
 from secondsig.workspace import trust
 
@@ -32,6 +32,15 @@ def command(timeout: float | None, as_json: bool) -> None:
         subject = Subject(tasks.change_of(ws, claims.observe(ws)), "", "next")
         judged = [reports.Standing("", subject.change, verdicts.advance(ws, subject, never))]
         common.finish(guidance.where(ws, ""), reports.as_json(judged), as_json, reports.exit_status(judged))
+    if caller.session and allowed and not claims.owned(ws, caller.session):
+        # A plan is reviewed before any file has changed.
+        subject = Subject(tasks.change_of(ws, claims.observe(ws)), caller.session, "next")
+        if not Course(ws, caller.session).plain and stopping.worth_waiting(ws, subject, verdicts.assess(ws, subject)):
+            verdict = jobs.await_verdict(ws, subject, lambda: time.monotonic() < deadline)[1]
+            judged = [reports.Standing("", subject.change, verdict, running=verdict.state is State.WAITING)]
+            notices = [item.notice for item in verdict.evidence if item.notice]
+            lines = [*notices, guidance.where(ws, caller.session), *(each.body for each in verdict.blocking)]
+            common.finish("\n".join(lines), reports.as_json(judged), as_json, reports.exit_status(judged))
     for each in verbs.standings(ws, caller.session) if allowed else ():
         if (each.verdict.state is State.WAITING or each.verdict.unverified) and not pauses.current(ws, each.session):
             jobs.await_verdict(ws, Subject(each.change, each.session), lambda: time.monotonic() < deadline)

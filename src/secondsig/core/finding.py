@@ -7,6 +7,8 @@ import msgspec
 
 Severity = Literal["blocker", "major", "minor", "nit"]
 Category = Literal["correctness", "security", "tests", "design", "maintainability", "docs"]
+CRITERION = "criterion"
+"""The rule of an acceptance criterion that awaits its signature."""
 
 
 def at_least(severity: Severity, floor: Severity) -> bool:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Finding, Weight
-from secondsig.core.workflow import Step, Workflow
+from secondsig.core.workflow import Step, Workflow, is_review
 
 
 class State(StrEnum):
@@ -59,7 +59,7 @@ def decide(
     missing = [kind for kind in kinds if kind not in by_kind]
     unverified = [by_kind[kind] for kind in kinds if kind in by_kind and by_kind[kind].outcome is Outcome.COULD_NOT_RUN]
     # Nobody could rule on these, so asking the agent again would only loop.
-    for_person = {*disputed, *(id_ for item in unverified for id_ in item.findings if item.kind.endswith("review"))}
+    for_person = {*disputed, *(id_ for item in unverified for id_ in item.findings if is_review(item.kind))}
     unverified = [] if approved else unverified
     holding = [f for f in findings if f.weight is Weight.BLOCKS or (f.holds and not approved)]
     for_agent = [f for f in holding if (f.weight is Weight.BLOCKS or f.id in refused) and f.id not in for_person]

@@ -7,6 +7,7 @@ import msgspec
 
 from secondsig.core.finding import Category, Finding, Severity, at_least
 from secondsig.core.settings import ReviewSettings
+from secondsig.core.wording import overlap
 
 
 class Repro(msgspec.Struct):
@@ -76,6 +77,5 @@ def same_problem(one: Finding, other: Finding) -> bool:
     """Models reword a finding each time they report it, so compare its place and most of its words."""
     if one.path != other.path:
         return False
-    words, others = (set(re.findall(r"\w+", finding.title.lower())) for finding in (one, other))
-    shared = len(words & others) / max(len(words | others), 1)
+    shared = overlap(one.title, other.title)
     return shared >= 0.5 if one.cited == other.cited else shared >= 0.8 and abs(one.line - other.line) <= 2

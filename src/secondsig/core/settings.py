@@ -11,11 +11,14 @@ Amount = Annotated[float, msgspec.Meta(ge=0)]
 Seconds = Annotated[float, msgspec.Meta(gt=0)]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 ReviewerName = Literal["codex", "claude", "gemini", "copilot", "openai", "anthropic", "command"]
+AgentName = Literal["claude", "codex", "copilot", "gemini"]
 Tier = Literal["fast", "standard", "deep"]
 Command = Annotated[str, msgspec.Meta(min_length=1)] | Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
 """A shell line, or a program and its arguments."""
 
 LONGEST_WAIT_S = 3000
+RUN = "run-"
+"""How the session of a `run` begins."""
 
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -90,6 +93,11 @@ class ReviewSettings(Section, frozen=True):
     copilot: ModelSettings = ModelSettings()
     openai: EndpointSettings = EndpointSettings()
     anthropic: EndpointSettings = EndpointSettings()
+    lenses: tuple[str, ...] = ()
+    budget: Literal["low", "medium", "high"] = "medium"
+    risky: tuple[str, ...] = ()
+    large_lines: Count = 400
+    one_process: bool = False
     access: Literal["read", "full"] = "read"
 
 
@@ -123,6 +131,34 @@ class SyncSettings(Section, frozen=True):
     auto: bool = False
 
 
+class Features(Section, frozen=True):
+    self_review: bool = True
+    learning: bool = True
+    tools: bool = True
+    map: bool = True
+
+
+class RoleSettings(Section, frozen=True):
+    agent: AgentName | None = None
+    model: str | None = None
+    shell: bool = False
+    args: tuple[str, ...] = ()
+
+
+class RunSettings(Section, frozen=True):
+    agent: AgentName | None = None
+    minutes: Seconds = 120.0
+    calls: Count = 40
+    tokens: Count = 30_000_000
+    usd: Seconds = 25.0
+    ci_poll_s: Seconds = 15.0
+    scaffolder: RoleSettings = RoleSettings()
+    planner: RoleSettings = RoleSettings()
+    tester: RoleSettings = RoleSettings()
+    coder: RoleSettings = RoleSettings()
+    documenter: RoleSettings = RoleSettings()
+
+
 class LearnSettings(Section, frozen=True):
     folder: str = "docs/agent-progress"
     max_lessons: Count = 20
@@ -137,6 +173,7 @@ REUSE = {
 
 class Settings(Section, frozen=True):
     workflow: Annotated[str, msgspec.Meta(pattern=r"^[\w-]+$")] = "quiet"
+    skills: dict[str, str] = {}
     language: str | None = None
     reuse: Literal["prefer", "libraries", "no-new-dependencies"] | None = None
     exclude: tuple[str, ...] = ()
@@ -150,6 +187,8 @@ class Settings(Section, frozen=True):
     gate: GateSettings = GateSettings()
     worktree: WorktreeSettings = WorktreeSettings()
     sync: SyncSettings = SyncSettings()
+    features: Features = Features()
+    run: RunSettings = RunSettings()
     learn: LearnSettings = LearnSettings()
 
     @property

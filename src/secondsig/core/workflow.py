@@ -5,11 +5,14 @@ from typing import Annotated, Literal
 import msgspec
 
 from secondsig.core.change import Change
+from secondsig.core.settings import Tier
 
 Kind = Literal[
     "task",
     "criteria",
     "document",
+    "plan-review",
+    "confirmation",
     "branch",
     "failing-tests",
     "tests-review",
@@ -19,6 +22,9 @@ Kind = Literal[
     "tools",
     "security-review",
     "docs",
+    "changelog",
+    "test-count",
+    "acceptance",
     "review",
     "approval",
     "clean-up",
@@ -26,6 +32,34 @@ Kind = Literal[
 ]
 CLOSING: tuple[Kind, ...] = ("clean-up", "report")
 """These follow the commit, so only finishing a task needs them."""
+PLAN_REVIEW, CRITIQUE, CONFIRMATION = "plan-review", "critique", "confirmation"
+OF_A_STEP = ("document", PLAN_REVIEW, CONFIRMATION)
+"""Several steps may need these, so their evidence also bears the step's name."""
+NOTES = ".secondsig/tasks/"
+Role = Literal["scaffolder", "planner", "tester", "coder", "documenter"]
+
+
+def base_kind(kind: str) -> str:
+    return kind.partition(":")[0]
+
+
+def is_review(kind: str) -> bool:
+    return base_kind(kind).endswith("review")
+
+
+def is_plan(path: str) -> bool:
+    return path.startswith(NOTES)
+
+
+class Focus(msgspec.Struct, frozen=True):
+    """What someone asked of one review, over the settings."""
+
+    lenses: tuple[str, ...] = ()
+    depth: Tier | None = None
+    parallel: bool = False
+
+
+USUAL = Focus()
 
 
 class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -37,10 +71,14 @@ class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The agent may edit that side only once this step and all before it are done."""
     sections: tuple[str, ...] = ()
     """The headings that its document must have."""
+    skills: tuple[str, ...] = ()
+    """The first of these that is installed is loaded. One of ours needs no installing."""
+    role: Role | None = None
+    """Who does it in a `run`."""
 
     @property
     def kinds(self) -> tuple[str, ...]:
-        return tuple(f"document:{self.name}" if kind == "document" else kind for kind in self.needs)
+        return tuple(f"{kind}:{self.name}" if kind in OF_A_STEP else kind for kind in self.needs)
 
     @property
     def closing(self) -> bool:
@@ -66,6 +104,7 @@ class Subject(msgspec.Struct, frozen=True):
     """All tests must run, not only those that the change can reach."""
     judged: frozenset[str] = frozenset()
     """Files whose content the gate let through before. Only their tests run again."""
+    focus: Focus = USUAL
 
     @property
     def pending(self) -> Change:

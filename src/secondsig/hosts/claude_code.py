@@ -152,9 +152,9 @@ def registrations(arguments: Sequence[str]) -> dict[str, dict[str, Any]]:
     return groups(hook)
 
 
-def headless(rights: Rights, program: str) -> list[str]:
+def headless(rights: Rights) -> list[str]:
     tools = "Read,Grep,Glob" + ("" if rights == "read" else ",Edit,Write,Bash")
-    allowed = ["--allowedTools", "Bash" if rights == "shell" else f"Bash({program} *)"] * (rights != "read")
+    allowed = ["--allowedTools", "Bash" if rights == "shell" else "Bash(secondsig *)"] * (rights != "read")
     mode = "dontAsk" if rights == "read" else "acceptEdits"
     quiet = ["--output-format", "json", "--no-session-persistence", "--strict-mcp-config"]
     return [PROGRAM, "-p", *allowed, "--tools", tools, "--permission-mode", mode, *quiet]

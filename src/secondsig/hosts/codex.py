@@ -55,7 +55,7 @@ def registrations(arguments: Sequence[str]) -> dict[str, dict[str, Any]]:
     return {name: group(moment) for name, moment in MOMENTS.items()}
 
 
-def headless(rights: Rights, program: str) -> list[str]:
+def headless(rights: Rights) -> list[str]:
     sandbox = "read-only" if rights == "read" else "workspace-write"
     network = ["-c", "sandbox_workspace_write.network_access=true"] * (rights == "shell")
     quiet = ["-c", "analytics.enabled=false", "--disable", "unbounded_connection_retries", "--ephemeral"]

@@ -100,8 +100,8 @@ def registrations(arguments: Sequence[str]) -> dict[str, dict[str, Any]]:
     return {name: hook(moment) for name, moment in MOMENTS.items()}
 
 
-def headless(rights: Rights, program: str) -> list[str]:
-    shell = "shell" if rights == "shell" else f"shell({program}:*)"
+def headless(rights: Rights) -> list[str]:
+    shell = "shell" if rights == "shell" else "shell(secondsig:*)"
     allowed = (
         ["--available-tools=view,grep,rg,glob"] if rights == "read" else ["--allow-tool=write", f"--allow-tool={shell}"]
     )

@@ -90,7 +90,7 @@ def registrations(arguments: Sequence[str]) -> dict[str, dict[str, Any]]:
     return {name: group(moment) for name, moment in MOMENTS.items()}
 
 
-def headless(rights: Rights, program: str) -> list[str]:
+def headless(rights: Rights) -> list[str]:
     """Its policy keeps it from the plan mode, whose way out approves everything."""
     policy = ASSETS / "policies" / f"gemini-{rights}.toml"
     mode = "default" if rights == "read" else "auto_edit"

@@ -50,8 +50,8 @@ class Host(Protocol):
     def registrations(self, arguments: Sequence[str]) -> dict[str, dict[str, Any]]:
         """What to add to each event's list of hooks."""
 
-    def headless(self, rights: Rights, program: str) -> list[str]:
-        """The command that does one turn, with the prompt on stdin. `program` is how it runs secondsig."""
+    def headless(self, rights: Rights) -> list[str]:
+        """The command that does one turn, with the prompt on stdin."""
 
     def hooks_file(self, project: Path | None, env: Env) -> Path: ...
 

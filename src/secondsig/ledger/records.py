@@ -6,7 +6,7 @@ import msgspec
 
 from secondsig.core.change import Change, Entry, Files
 from secondsig.core.evidence import Evidence
-from secondsig.core.workflow import Subject
+from secondsig.core.workflow import Role, Subject
 
 Age = Literal["old", "new"]
 
@@ -58,6 +58,21 @@ class Review(Record, frozen=True):
     policy: str
     reviewer: str = ""
     thread: str = ""
+    by_lens: bool = False
+    """Each lens had a call of its own, in this round or the one that it goes on from."""
+
+
+class Lesson(Record, frozen=True):
+    """Its key is the finding that taught it."""
+
+    text: str
+    path: str
+
+
+class Confirmed(Record, frozen=True):
+    """A person's yes to one step. Its key names the step and the content."""
+
+    step: str
 
 
 class Remark(Record, frozen=True):
@@ -164,6 +179,7 @@ class Call(Record, frozen=True):
     transcript: str = ""
     """The name of the file that holds the prompt and the answer."""
     lens: str = ""
+    usd: float = 0
 
 
 class Waited(Record, frozen=True):
@@ -204,6 +220,45 @@ class Active(Record, frozen=True):
     branch: str
     since: int
     """The ledger's position when it started."""
+
+
+class Flight(Record, frozen=True):
+    """A worktree's `run`. Where it stands follows from the evidence; this is only what the evidence cannot say."""
+
+    task: str
+    session: str
+    request: str
+    stack: str = ""
+    inside: bool = False
+    """The calling agent does each role itself."""
+    role: Role | None = None
+    before: str = ""
+    """The snapshot at which the `role` now at work began."""
+    owed: tuple[tuple[Role, str], ...] = ()
+    """Roles that must act before the gate is asked again, each with what it is to be told."""
+    breach: str = ""
+    tries: dict[str, int] = {}
+    approved: str = ""
+    """The plan to which the person last said yes."""
+    seconds: float = 0
+    budgets: dict[str, float] = {}
+    """Those that a person set for this run."""
+    pushed: str = ""
+    """The last commit on which CI failed."""
+    link: str = ""
+    learning: bool = False
+    """The lessons are committed, and CI has yet to pass on them."""
+
+
+class Stored(Record, frozen=True):
+    entry: Entry
+
+
+class Criteria(Record, frozen=True):
+    """The findings that stand for a task's criteria on one content."""
+
+    of: str
+    findings: tuple[str, ...]
 
 
 class Split(Record, frozen=True):

@@ -8,7 +8,7 @@ from secondsig.core.settings import ReviewSettings
 from secondsig.models import shell
 from secondsig.models.protocol import Ask, Said, Trouble
 from secondsig.system.environment import Env, which
-from secondsig.system.process import last_line
+from secondsig.system.process import Finished, last_line
 
 VENDOR = "Anthropic"
 LOGIN = "run `claude` and /login"
@@ -37,11 +37,15 @@ def call(ask: Ask) -> Said:
     done = ask.run(
         argv, CLAUDE_CODE_MAX_RETRIES="2", CLAUDE_CODE_DISABLE_CLAUDE_MDS="1", CLAUDE_CODE_DISABLE_AUTO_MEMORY="1"
     )
+    return read(done, resumed=bool(ask.thread))
+
+
+def read(done: Finished, *, resumed: bool = False) -> Said:
     try:
         result = json.loads(done.stdout)
     except ValueError:
         problem = last_line(done.stderr) or "no message"
-        return Said(done.code, problem=problem, trouble="lost-thread" if ask.thread and done.code else "other")
+        return Said(done.code, problem=problem, trouble="lost-thread" if resumed and done.code else "other")
     # An API error still has the subtype "success".
     if done.code != 0 or result.get("is_error"):
         problem = str(result.get("result") or result.get("subtype"))
@@ -50,7 +54,8 @@ def call(ask: Ask) -> Said:
     usage = result.get("usage", {})
     tokens_in = sum(usage.get(f"{kind}input_tokens", 0) for kind in ("", "cache_creation_", "cache_read_"))
     text = json.dumps(result["structured_output"]) if "structured_output" in result else result.get("result", "")
-    return Said(0, text, thread=result.get("session_id", ""), tokens=(tokens_in, usage.get("output_tokens", 0)))
+    tokens, usd = (tokens_in, usage.get("output_tokens", 0)), 0 if resumed else result.get("total_cost_usd") or 0
+    return Said(0, text, thread=result.get("session_id", ""), tokens=tokens, usd=usd)
 
 
 def _lent(lent: shell.Shell) -> list[str]:

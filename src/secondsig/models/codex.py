@@ -48,7 +48,7 @@ def call(ask: Ask) -> Said:
             done = ask.run(_argv(ask, own, features, schema), TMPDIR=temp, **variables)
             unknown = re.search(r"Unknown feature flag: (\w+)", done.stderr)
             if not unknown or unknown[1] not in features:
-                return _said(done)
+                return read(done)
             features.remove(unknown[1])
 
 
@@ -111,7 +111,7 @@ def _toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _said(done: Finished) -> Said:
+def read(done: Finished) -> Said:
     """`error` events also occur in good runs, and a turn can end well with no message."""
     stream = events(done.stdout)
     last = {event.get("type"): event for event in stream}

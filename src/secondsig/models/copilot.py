@@ -40,7 +40,7 @@ def call(ask: Ask) -> Said:
         done = run(f"--reasoning-effort={ask.effort}")
         if done.code and re.search("reasoning.effort", done.stderr + _error(done).get("message", ""), re.IGNORECASE):
             done = run()
-        return _said(done, read_text(usage), resumed=bool(ask.thread))
+        return read(done, read_text(usage), resumed=bool(ask.thread))
 
 
 def _argv(ask: Ask) -> list[str]:
@@ -75,7 +75,7 @@ def _error(done: Finished) -> dict[str, Any]:
     return errors[-1] if errors else {}
 
 
-def _said(done: Finished, usage: str, *, resumed: bool) -> Said:
+def read(done: Finished, usage: str = "", *, resumed: bool = False) -> Said:
     last = {event.get("type"): event for event in events(done.stdout)}
     if done.code == 0 and "result" in last:
         text = last.get("assistant.message", {}).get("data", {}).get("content", "")

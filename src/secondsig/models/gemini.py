@@ -62,7 +62,7 @@ def call(ask: Ask) -> Said:
         GEMINI_SANDBOX="false",
         SECONDSIG_SHELL=ask.shell.file if ask.shell else "",
     )
-    return _said(done, resumed=bool(ask.thread))
+    return read(done, resumed=bool(ask.thread))
 
 
 def _policy(ask: Ask) -> str:
@@ -87,7 +87,7 @@ def _without_mentions(ask: Ask) -> str:
     return MENTION.sub(escaped, ask.prompt)
 
 
-def _said(done: Finished, *, resumed: bool) -> Said:
+def read(done: Finished, *, resumed: bool = False) -> Said:
     text, last = "", {}
     for event in events(done.stdout):
         last[event.get("type")] = event

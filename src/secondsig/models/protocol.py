@@ -60,6 +60,8 @@ class Said(NamedTuple):
     thread: str = ""
     tokens: tuple[int, int] = (0, 0)
     """In and out."""
+    usd: float = 0
+    """Only for a thread's first call, and where the CLI tells."""
 
 
 class Model(Protocol):

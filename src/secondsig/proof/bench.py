@@ -66,9 +66,10 @@ class Bench:
         names = ws.settings.tests.pass_files
         self.passed = [home(ws.env) / name[2:] if name.startswith("~/") else ws.repo.root / name for name in names]
         keys = borrowed.credentials_among(ws.repo, [*self.ignored, *self._stubbed])
-        if ws.repo.main_root != ws.repo.root:
-            main = Repo(ws.repo.main_root, ws.repo.common_dir, ws.env)
-            keys += borrowed.credentials_among(main, borrowed.ignored(main))
+        self._main = Repo(ws.repo.main_root, ws.repo.common_dir, ws.env)
+        in_main = borrowed.ignored(self._main) if ws.repo.main_root != ws.repo.root else []
+        keys += borrowed.credentials_among(self._main, in_main)
+        self._packages = [path for path in in_main if path.rpartition("/")[2] == "node_modules"]
         self.hidden = [path for path in keys if path not in self.passed]
 
     def site(self, tree: Tree, module: str, *, in_place: bool = False) -> "Site":
@@ -83,6 +84,8 @@ class Bench:
                 path for path in self.ignored if not (toolchains.for_source(path) and toolchains.side(path) == "test")
             )
             borrowed.lend(repo, root, lent, generous=not self.ws.trust.sandbox)
+            # A new worktree has no packages of its own yet.
+            borrowed.lend(self._main, root, self._packages)
             for file in self.passed:
                 if (path := repo.relative(file)) and file.is_file() and not (root / path).exists():
                     shutil.copy(file, private_dir((root / path).parent))

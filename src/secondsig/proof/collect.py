@@ -12,7 +12,7 @@ from secondsig.core.errors import CouldNotRun
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.wording import counted
 from secondsig.ledger.records import Proof, Timing
-from secondsig.proof import patterns, recorded, red, tampering, tools
+from secondsig.proof import instructions, patterns, recorded, red, tampering, tools
 from secondsig.proof.bench import bench
 from secondsig.proof.mutants import Trial
 from secondsig.proof.part import Part, together
@@ -49,6 +49,8 @@ def collect(
             parts[TOOLS], watched = beside.result()
         finally:
             abandoned.set()
+    if oversized := instructions.oversized(plan.sources):
+        parts["instructions"] = Part(Outcome.PASSED, counted(len(oversized), "oversized file"), oversized)
     ran_all = all(suite.selection == suite.whole for suite in plan.all_suites)
     if plan.all_suites and ran_all:
         ws.ledger.put(Timing(sum(runs.seconds.values())), "")

@@ -292,6 +292,8 @@ class Plan:
         return self.tools_in(self.new)
 
     def tools_in(self, tree: Tree) -> list[tuple[str, Tool]]:
+        if not self.settings.features.tools:
+            return []
         found = [
             (folder, tool)
             for folder, options in self._configured.items()

@@ -16,7 +16,13 @@ NOT_REACHED = "waits for the tests to pass"
 def fingerprint(ws: Workspace, watched: Iterable[str], ignored: Sequence[str] | None = None) -> str:
     """Changes when a package is installed or an ignored file is generated."""
     local = [str(ws.repo.root / path) for path in (borrowed.ignored(ws.repo) if ignored is None else ignored)]
-    settings = ws.settings.tests, ws.settings.commands, ws.settings.modules, ws.trust.sandbox
+    settings = (
+        ws.settings.tests,
+        ws.settings.commands,
+        ws.settings.modules,
+        ws.settings.features.tools,
+        ws.trust.sandbox,
+    )
     return digest([stamp(path) for path in (*sorted(watched), *local)], settings)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from secondsig.core.change import digest
 from secondsig.core.errors import SetupError
-from secondsig.system.environment import Env, for_child
+from secondsig.system.environment import GIT_LOCAL, Env, for_child
 from secondsig.system.files import private_dir, read_text
 from secondsig.system.paths import resolved
 from secondsig.system.process import capture
@@ -93,3 +93,12 @@ def enclosing(folder: Path, env: Env) -> Iterator[Repo]:
             marker = (root / os.fsdecode(marker.read_bytes()).removeprefix("gitdir:").strip()).resolve()
         if os.path.isfile(marker / "HEAD"):
             yield Repo(root, marker, env)
+
+
+def plain_git(repo: Repo, *args: str, stdin: bytes = b"") -> str:
+    """Git as the caller would run it: on their objects, with their hooks, which must still see an agent's markers."""
+    env = {name: value for name, value in repo.env.items() if not GIT_LOCAL.fullmatch(name)}
+    done = capture(["git", *args], cwd=repo.root, env=env, stdin=stdin)
+    if done.returncode:
+        raise GitError(f"git {args[0]} failed: {os.fsdecode(done.stdout + done.stderr).strip()}")
+    return os.fsdecode(done.stdout).strip()

@@ -44,9 +44,14 @@ def read_blobs(repo: Repo, entries: Iterable[Entry]) -> dict[Entry, bytes]:
     return blobs
 
 
+def is_kept(repo: Repo, entry: Entry) -> bool:
+    oid = object_id(entry)
+    return (repo.objects / oid[:2] / oid[2:]).exists()
+
+
 def keep(repo: Repo, entries: Iterable[Entry]) -> None:
     """Copy blobs that only the user's store has, where `git gc` may remove them."""
-    wanted = [oid for oid in _blob_ids(entries) if not (repo.objects / oid[:2] / oid[2:]).exists()]
+    wanted = [oid for oid, sharing in _blob_ids(entries).items() if not is_kept(repo, sharing[0])]
     if wanted:
         listed = repo.line("cat-file", "--batch-check=%(objectname)", stdin=joined(wanted, "\n")).splitlines()
         present = (line for line in listed if not line.endswith("missing"))
@@ -105,6 +110,15 @@ def graft(repo: Repo, tree: str, entries: Mapping[str, Entry]) -> str:
     with editing(repo, tree) as index:
         index.put(entries)
         return index.write()
+
+
+def check_out(repo: Repo, entries: Mapping[str, Entry]) -> None:
+    """The one write to the working tree: each path gets this content, or is removed."""
+    for path in (path for path, entry in entries.items() if not entry):
+        (repo.root / path).unlink(missing_ok=True)
+    with editing(repo, empty_tree(repo)) as index:
+        index.put({path: entry for path, entry in entries.items() if entry})
+        index.git("checkout-index", "--all", "--force")
 
 
 def merge(repo: Repo, ours: Entry, old: Entry, new: Entry) -> Entry:

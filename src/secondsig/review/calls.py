@@ -11,7 +11,7 @@ import msgspec
 from secondsig.core.change import digest
 from secondsig.core.errors import Cancelled, CouldNotRun
 from secondsig.core.review import Answer, answer_schema, parse_answer
-from secondsig.core.settings import Effort, ReviewerName, Tier
+from secondsig.core.settings import RUN, Effort, ReviewerName, Tier
 from secondsig.ledger.records import Call, Session
 from secondsig.models import MODELS, VENDOR_OF_HOST, command, shell
 from secondsig.models.api import Endpoint
@@ -80,7 +80,10 @@ class Reviewer:
         tier: Tier = "standard",
         lens: str = "",
     ) -> Heard:
-        quota.spend(self._user, self._ws.settings.review.calls_per_hour, budget)
+        if self._session.startswith(RUN):
+            quota.spend_in_run(self._ws.ledger, self._ws.worktree, self._ws.settings.run.calls)
+        else:
+            quota.spend(self._user, self._ws.settings.review.calls_per_hour, budget)
         started = time.monotonic()
         try:
             # An opinion is about a command that has not been allowed to run.
@@ -125,38 +128,50 @@ class Reviewer:
             return self._model.call(question._replace(prompt=f"{shell.NOTE}\n\n{prompt}", shell=lent))
 
     def _validated(self, said: Said) -> tuple[Answer | None, str]:
-        if said.exit is None:
-            problem = f"gave no answer within {self._ws.settings.review.timeout_s:g} s"
-        elif said.trouble == "login":
-            problem = f"is not logged in, or its login expired ({self._model.LOGIN})"
-        elif said.trouble == "limit":
-            problem = "hit its usage limit" + (
-                f", which resets at {said.resets}" if said.resets else f" ({said.problem})"
-            )
-        elif said.problem:
-            problem = f"failed: {said.problem}"
-        elif not said.text.strip():
-            problem = "gave an empty answer"
-        else:
-            try:
+        problem = trouble(said, self._model.LOGIN, self._ws.settings.review.timeout_s)
+        try:
+            if not problem and said.text.strip():
                 return parse_answer(said.text), ""
-            except msgspec.DecodeError as error:
-                problem = f"gave an invalid answer ({error})"
-        return None, self._ws.masker.clean(f"{self.name} {problem}")[:400]
+        except msgspec.DecodeError as error:
+            problem = f"gave an invalid answer ({error})"
+        return None, self._ws.masker.clean(f"{self.name} {problem or 'gave an empty answer'}")[:400]
 
     def _log(self, purpose: str, prompt: str, said: Said, problem: str, started: float, lens: str) -> None:
-        ws, (tokens_in, tokens_out) = self._ws, said.tokens
+        tokens_in, tokens_out = said.tokens
         if self._model.TOKENS_ACCUMULATE and said.thread:
-            for earlier in ws.ledger.rows(Call, key=said.thread):
+            for earlier in self._ws.ledger.rows(Call, key=said.thread):
                 tokens_in, tokens_out = tokens_in - earlier.value.tokens_in, tokens_out - earlier.value.tokens_out
-        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}.md"
-        transcript = f"## To {self.name} ({purpose})\n\n{prompt}\n## Answer\n\n{problem}\n{said.text}\n"
-        write_text(private_dir(ws.transcripts) / name, ws.masker.clean(transcript))
-        size = len(prompt.encode(errors="replace"))
-        call = Call(
-            purpose, self.name, time.monotonic() - started, said.exit, problem, tokens_in, tokens_out, size, name, lens
-        )
-        ws.record(call, said.thread, self._session)
+        own, seconds = said._replace(tokens=(tokens_in, tokens_out)), time.monotonic() - started
+        log(self._ws, self._session, self.name, purpose, prompt, own, problem, seconds, lens)
+
+
+def trouble(said: Said, login: str, timeout_s: float) -> str:
+    if said.exit is None:
+        return f"gave no answer within {round(timeout_s, 1):g} s"
+    if said.trouble == "login":
+        return f"is not logged in, or its login expired ({login})"
+    if said.trouble == "limit":
+        return "hit its usage limit" + (f", which resets at {said.resets}" if said.resets else f" ({said.problem})")
+    return said.problem and f"failed: {said.problem}"
+
+
+def log(
+    ws: Workspace,
+    session: str,
+    program: str,
+    purpose: str,
+    prompt: str,
+    said: Said,
+    problem: str,
+    seconds: float,
+    lens: str = "",
+) -> None:
+    name, problem = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}.md", ws.masker.clean(problem)
+    transcript = f"## To {program} ({purpose})\n\n{prompt}\n## Answer\n\n{problem}\n{said.text}\n"
+    write_text(private_dir(ws.transcripts) / name, ws.masker.clean(transcript))
+    size = len(prompt.encode(errors="replace"))
+    call = Call(purpose, program, seconds, said.exit, problem, *said.tokens, size, name, lens, said.usd)
+    ws.record(call, said.thread, session)
 
 
 def reviewers_for(

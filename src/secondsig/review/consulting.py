@@ -18,7 +18,7 @@ from secondsig.workspace import Workspace
 
 def opinion(ws: Workspace, session: str, prompt: str, material: Mapping[str, str], *, fast: bool = False) -> Opinion:
     """A blocker is "deny", a major finding is "ask". Raises CouldNotRun, also when the deadline passes."""
-    text = prompts.compose([prompt], {tag: ws.masker.clean(each) for tag, each in material.items()})
+    text = prompts.compose([prompt], {tag: ws.masker.clean(each) for tag, each in material.items()}, ws.trust.prompts)
     # Two commands that differ only in a masked secret are not the same command.
     key = digest(prompt, material)
     if known := ws.ledger.last(Opinion, key=key):

@@ -1,29 +1,27 @@
 """One round of review: ask, take the rulings, check each new finding, and try to refute those that would block."""
 
+import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from typing import get_args
 
 from secondsig.core.change import Change
 from secondsig.core.errors import CouldNotRun
 from secondsig.core.evidence import Evidence, Outcome
-from secondsig.core.finding import Finding, Weight
-from secondsig.core.review import Ruling, same_problem
-from secondsig.ledger.records import Decision, Remark, Request, Review, Unwatched
-from secondsig.review import history, prompts, shown
-from secondsig.review.calls import Heard, LostThread, Reviewer, first_that_answers, reviewers_for
+from secondsig.core.finding import Finding, Severity, Weight
+from secondsig.core.review import Answer, Ruling, same_problem
+from secondsig.ledger.records import Remark, Review
+from secondsig.review import history, lessons, prompts, shown
+from secondsig.review.calls import Reviewer, reviewers_for
+from secondsig.review.panel import Panel, Sitting
 from secondsig.review.weighing import Reproduce, Scales
 from secondsig.system.process import CancelCheck
 from secondsig.workspace import Workspace
-
-SIDE_BY_SIDE = 4
-REQUESTS = 4
 
 
 def collect(
     ws: Workspace,
     change: Change,
-    lens: history.Lens,
+    brief: history.Brief,
     session: str,
     results: Sequence[Evidence],
     reproduce: Reproduce,
@@ -32,138 +30,76 @@ def collect(
     deciding: bool,
     insist: bool = False,
 ) -> None:
+    abandoned = threading.Event()
     try:
         with shown.checkout(ws, change.tree) as checkout:
-            scales = Scales(ws, change, shown.diff(ws, change.files), checkout, reproduce)
-            reviewers = reviewers_for(ws, session, checkout, cancelled, insist=insist)
-            _Round(scales, lens, session, results, deciding).run(reviewers)
+            scales = Scales(ws, change, brief, shown.diff(ws, change.files), checkout, reproduce)
+            reviewers = reviewers_for(ws, session, checkout, lambda: abandoned.is_set() or cancelled(), insist=insist)
+            _Round(scales, Panel(ws, change, scales.whole, brief, session, results, deciding)).run(reviewers, abandoned)
     except CouldNotRun as cause:
-        history.record_failure(ws, change, lens, session, str(cause), deciding=deciding)
+        history.record_failure(ws, change, brief, session, str(cause), deciding=deciding)
 
 
 class _Round:
-    def __init__(
-        self, scales: Scales, lens: history.Lens, session: str, results: Sequence[Evidence], deciding: bool
-    ) -> None:
-        ws, change = self.ws, self.change = scales.ws, scales.change
-        self.scales, self.whole, self.session, self.deciding = scales, scales.whole, session, deciding
-        self.lens, self.heard = lens, ws.ledger.position()
-        self.effort = ws.settings.review.effort if deciding else ws.settings.review.mid_task_effort
-        observed = ws.standing(id_ for item in results for id_ in item.findings)
-        self.to_sign = [
-            finding
-            for finding in observed
-            if finding.weight is Weight.NEEDS_SIGNATURE and deciding and lens.kind == history.KIND
-        ]
-        self.results = prompts.results(
-            results, [each for each in observed if each.weight is not Weight.NEEDS_SIGNATURE]
-        )
-        self.carried = history.carried(ws, change, lens, session)
-        self.open = [finding for finding in self.carried if finding.holds]
-        self.dismissed = history.dismissed(ws, change)
+    def __init__(self, scales: Scales, panel: Panel) -> None:
+        self.ws, self.scales, self.panel, self.session = scales.ws, scales, panel, panel.session
 
-    def run(self, reviewers: list[Reviewer]) -> None:
-        ws = self.ws
-        (reviewer, heard), causes = first_that_answers(reviewers, lambda reviewer: (reviewer, self._ask(reviewer)))
-        rulings = self._rulings(heard, [*self.open, *self.to_sign])
-        standing = [f for f in self.carried if f.id not in rulings or rulings[f.id].status == "open"]
-        withdrawn = [f for f in self.open if f.id in rulings and rulings[f.id].status == "withdrawn"]
-        standing += self._second_look(reviewer, self._new_findings(heard, standing, [*withdrawn, *self.dismissed]))
+    def run(self, reviewers: list[Reviewer], abandoned: threading.Event) -> None:
+        ws, panel, position = self.ws, self.panel, self.ws.ledger.position()
+        sittings = panel.convene(reviewers, abandoned)
+        answered = [each for each in sittings if each.answers]
+        if not answered:
+            raise CouldNotRun("; ".join(dict.fromkeys(cause for each in sittings for cause in each.causes)))
+        # Only the first part of the first seat was asked to rule.
+        rulings = self._rulings(sittings[0].answers[:1], [*panel.open, *panel.to_sign])
+        standing = [f for f in panel.carried if f.id not in rulings or rulings[f.id].status == "open"]
+        withdrawn = [f for f in panel.open if f.id in rulings and rulings[f.id].status == "withdrawn"]
+        new = self._new_findings(answered, standing, [*withdrawn, *panel.dismissed])
+        standing += self._second_look(next(each for each in reviewers if each.name == answered[0].reviewer), new)
         # Listed in a review, a signature counts as refused.
-        standing += [f for f in self.to_sign if f.id in rulings and rulings[f.id].status == "open"]
-
-        label = reviewer.label
-        evidence = Evidence(
-            self.lens.kind,
-            Outcome.FAILED if any(finding.holds for finding in standing) else Outcome.PASSED,
-            f"{label}: {ws.masker.clean(heard[0].answer.summary)[:400]}",
-            tuple(finding.id for finding in standing),
-            notice=f"Reviewed by {label}, because {'; '.join(causes)}." if causes else "",
+        standing += [f for f in panel.to_sign if f.id in rulings and rulings[f.id].status == "open"]
+        evidence, complete = self._evidence(sittings, standing), len(answered) == len(sittings)
+        review = Review(
+            evidence,
+            panel.change.files,
+            panel.deciding,
+            position,
+            history.policy(ws, panel.brief),
+            answered[0].reviewer,
+            answered[0].thread if complete else "",
+            by_lens=bool(panel.each),
         )
-        policy, thread = history.policy(ws, self.lens), heard[0].thread
         with ws.ledger.transaction():
             for ruling in rulings.values():
                 ws.record(Remark("reviewer", ruling.status, ruling.why), ruling.id, self.session)
-            review = Review(evidence, self.change.files, self.deciding, self.heard, policy, reviewer.name, thread)
-            ws.record(review, self.change.key, self.session)
+                lessons.note(ws, ruling, self.session)
+            ws.record(review, panel.change.key, self.session)
 
-    def _ask(self, reviewer: Reviewer) -> list[Heard]:
-        earlier = history.resumable(self.ws, self.change, self.lens, self.session)
-        if earlier and earlier.reviewer == reviewer.name:
-            # A file that left the change went back to its base.
-            now = {path: old for path, (old, _) in earlier.files.items()}
-            now |= {path: new for path, (_, new) in self.change.files.items()}
-            then = self.change.old_entries | {path: new for path, (_, new) in earlier.files.items()}
-            since = shown.diff(self.ws, {path: (then[path], now[path]) for path in now if then[path] != now[path]})
-            if len(pieces := prompts.parts(since)) == 1:
-                finished = ["finished"] if self.deciding and not earlier.deciding else []
-                material = {"request": self._request(earlier.heard), **self._material(since, pieces[0], rule=True)}
-                with suppress(LostThread):
-                    return [self._send(reviewer, ["next-round", *finished], material, earlier.thread)]
+    def _evidence(self, sittings: Sequence[Sitting], standing: Sequence[Finding]) -> Evidence:
+        """A lens that could not run approves nothing, and hides nothing that the others found."""
 
-        pieces = prompts.parts(self.whole)
-        request, size = self._request(0), len(pieces[0])
-        context = {
-            "request": request,
-            "guide": prompts.guidance(self.ws, self.change, size),
-            "around-the-change": prompts.surroundings(self.ws, self.change, request, size),
-        }
+        def said(each: Sitting) -> str:
+            if not each.answers:
+                return f"{each.seat.name} lens could not run: {'; '.join(each.causes)}"
+            summary = self.ws.masker.clean(each.answers[0].summary)[:400]
+            return f"{each.label}{f' ({each.seat.name})' * (len(sittings) > 1)}: {summary}"
 
-        def send(number: int) -> Heard:
-            scope = f"This is part {number + 1} of {len(pieces)} of the diff. Others review the rest."
-            material = {**context, "scope": scope if len(pieces) > 1 else ""}
-            return self._send(
-                reviewer, [self.lens.kind], material | self._material(self.whole, pieces[number], rule=number == 0)
-            )
+        holds, complete = any(each.holds for each in standing), all(each.answers for each in sittings)
+        stand_ins = (
+            f"Reviewed by {x.label}, because {'; '.join(x.causes)}." for x in sittings if x.answers and x.causes
+        )
+        return Evidence(
+            self.panel.brief.kind,
+            Outcome.FAILED if holds else Outcome.PASSED if complete else Outcome.COULD_NOT_RUN,
+            " | ".join(map(said, sorted(sittings, key=lambda each: bool(each.answers)))),
+            tuple(finding.id for finding in standing),
+            notice=" ".join(dict.fromkeys(stand_ins)),
+        )
 
-        # The first part stays on this thread, where Ctrl-C arrives.
-        with ThreadPoolExecutor(SIDE_BY_SIDE - 1) as pool:
-            others = [pool.submit(send, number) for number in range(1, len(pieces))]
-            try:
-                return [send(0), *(future.result() for future in others)]
-            finally:
-                for future in others:
-                    future.cancel()
-
-    def _material(self, diff: shown.Shown, piece: str, *, rule: bool) -> dict[str, str]:
-        return {
-            "task": self.lens.briefing,
-            "results": self.results,
-            "changed-but-not-shown": "\n".join(f"{path}: {reason}" for path, reason in diff.left_out.items()),
-            "diff": piece or "(no difference to show)",
-            "open-findings": prompts.listed(self.ws, self.open) if rule else "",
-            "to-sign": prompts.listed(self.ws, self.to_sign, 4500) if rule else "",
-            "written-but-ignored-by-git": "\n".join(
-                (self.ws.ledger.get(Unwatched, self.ws.worktree, self.session) or Unwatched()).ignored
-            ),
-            "settled-do-not-raise-again": "\n".join(f"{f.path}: {f.title}" for f in self.dismissed[:5]),
-        }
-
-    def _send(self, reviewer: Reviewer, opening: list[str], material: dict[str, str], thread: str = "") -> Heard:
-        extra = {
-            "task": self.lens.briefing,
-            "rulings": material["open-findings"],
-            "signatures": material["to-sign"],
-            "unfinished": not self.deciding,
-        }
-        instructions = [*opening, *(name for name, wanted in extra.items() if wanted)]
-        purpose = self.lens.kind if self.deciding else "mid-task review"
-        return reviewer.ask(purpose, prompts.compose(instructions, material), self.effort, thread)
-
-    def _request(self, after: int) -> str:
-        """The newest few prompts: the last one alone is often just "yes"."""
-        ledger = self.ws.ledger
-        rows = ledger.rows(Request, after=after, limit=REQUESTS, session=self.session)
-        decisions = ledger.rows(Decision, limit=10, session=self.session)
-        finished = next((row.id for row in decisions if row.value.what in ("opened", "ship")), 0)
-        rows = [row for row in rows if row.id > finished] or rows[:1]
-        texts = [prompts.shortened(row.value.text, prompts.REQUEST_CHARACTERS >> age) for age, row in enumerate(rows)]
-        return "\n---\n".join(reversed(texts))
-
-    def _rulings(self, heard: Sequence[Heard], asked: Sequence[Finding]) -> dict[str, Ruling]:
-        """A finding with no ruling stays as it is. No reviewer overrules the person, and only the first part rules."""
+    def _rulings(self, answers: Sequence[Answer], asked: Sequence[Finding]) -> dict[str, Ruling]:
+        """A finding with no ruling stays as it is. No reviewer overrules the person."""
         by_id, rulings = {finding.id: finding for finding in asked}, {}
-        for ruling in heard[0].answer.rulings:
+        for ruling in (ruling for answer in answers for ruling in answer.rulings):
             if finding := by_id.get(ruling.id):
                 out_of_place = "fixed" if finding.weight is Weight.NEEDS_SIGNATURE else "signed"
                 overrules = ruling.status in ("withdrawn", "signed") and self.ws.upheld(ruling.id)
@@ -172,11 +108,15 @@ class _Round:
         return rulings
 
     def _new_findings(
-        self, heard: Sequence[Heard], standing: Sequence[Finding], closed: Sequence[Finding]
+        self, sittings: Sequence[Sitting], standing: Sequence[Finding], closed: Sequence[Finding]
     ) -> list[Finding]:
+        pool = [(reported, each) for each in sittings for answer in each.answers for reported in answer.findings]
+        if len(sittings) > 1:
+            # Where several lenses see one problem, the gravest view of it is kept.
+            pool.sort(key=lambda pair: (get_args(Severity).index(pair[0].severity), -pair[0].confidence))
         new: list[Finding] = []
-        for reported in (reported for each in heard for reported in each.answer.findings):
-            finding = self.scales.checked(reported)
+        for reported, sitting in pool:
+            finding = self.scales.checked(reported, sitting.reviewer, sitting.seat.name)
             # Advice that comes back as something serious is new, and so is the same fault on another line.
             known = [
                 f for f in (*standing, *(f for f in new if f.line == finding.line)) if f.holds or not finding.holds
@@ -190,16 +130,18 @@ class _Round:
         doubted = [finding for finding in new if finding.holds and finding.id not in self.scales.confirmed]
         if not doubted:
             return new
-        cited = dict.fromkeys(finding.path for finding in doubted)
-        paths = cited if cited.keys() <= self.whole.patches.keys() else self.whole.patches
+        cited, patches = dict.fromkeys(finding.path for finding in doubted), self.scales.whole.patches
+        paths = cited if cited.keys() <= patches.keys() else patches
         material = {
-            "request": self._request(0),
-            "diff": prompts.shortened("".join(self.whole.patches[path] for path in paths), prompts.PART_CHARACTERS),
+            "request": self.panel.request(0),
+            "task": self.panel.brief.task,
+            "diff": prompts.shortened("".join(patches[path] for path in paths), prompts.PART_CHARACTERS),
             "findings": prompts.listed(self.ws, doubted),
         }
+        prompt, seat = prompts.compose(["second-look"], material, self.ws.trust.prompts), self.panel.together
         try:
-            heard = reviewer.ask("second look", prompts.compose(["second-look"], material), self.effort)
+            heard = reviewer.ask("second look", prompt, self.panel.effort(seat), tier=seat.tier)
         except CouldNotRun:
             return new
-        rulings = self._rulings([heard], doubted)
+        rulings = self._rulings([heard.answer], doubted)
         return [self.scales.after_second_look(f, rulings.get(f.id)) if f in doubted else f for f in new]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from secondsig.core.change import Change, digest
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Finding
+from secondsig.core.workflow import USUAL, Focus, base_kind
 from secondsig.ledger.records import Remark, Review
 from secondsig.ledger.store import Row
 from secondsig.workspace import Workspace
@@ -13,41 +14,51 @@ KIND = "review"
 RECENT = 40
 
 
-class Lens(NamedTuple):
-    """What a review looks for, which is also its kind of evidence and its prompt, and what it is told of the task."""
+class Brief(NamedTuple):
+    """The kind of evidence that a review gives, what it is told of the task, and what it is to look for."""
 
     kind: str = KIND
-    briefing: str = ""
+    task: str = ""
+    focus: Focus = USUAL
+
+    @property
+    def opening(self) -> str:
+        """Its prompt."""
+        return KIND if self.kind == "security-review" else base_kind(self.kind)
 
 
-def policy(ws: Workspace, lens: Lens) -> str:
-    """The settings on which a review's verdict depends."""
+def policy(ws: Workspace, brief: Brief) -> str:
+    """The settings on which a review's verdict depends. That of a review with a focus begins with the usual one."""
     chosen = ws.settings.review
-    thresholds = (chosen.block_severity, chosen.block_confidence)
-    return digest(ws.trust.reviewers, chosen.command, chosen.codex, chosen.claude, chosen.effort, thresholds, lens)
+    models = [getattr(chosen, name) for name in ws.trust.reviewers]
+    depth = (chosen.effort, chosen.budget, chosen.lenses, chosen.access, chosen.block_severity, chosen.block_confidence)
+    usual = digest(ws.trust.reviewers, models, depth, ws.trust.prompts, brief.kind, brief.task)
+    return usual + digest(brief.focus) * (brief.focus != USUAL)
 
 
-def _answered(ws: Workspace, lens: Lens) -> list[Row[Review]]:
+def _answered(ws: Workspace, kind: str) -> list[Row[Review]]:
     rows = ws.ledger.rows(Review, limit=RECENT, worktree=ws.worktree)
     return [
         row
         for row in rows
-        if row.value.evidence.outcome is not Outcome.COULD_NOT_RUN and row.value.evidence.kind == lens.kind
+        if row.value.evidence.outcome is not Outcome.COULD_NOT_RUN and row.value.evidence.kind == kind
     ]
 
 
-def recorded(ws: Workspace, change: Change, lens: Lens, *, deciding: bool = True) -> Evidence | None:
+def recorded(ws: Workspace, change: Change, brief: Brief, *, deciding: bool = True) -> Evidence | None:
     """A review of unfinished work can hold a change, but never approves it. Pushback calls for a new one."""
-    wanted = policy(ws, lens)
-    exact = [row.value for row in ws.ledger.rows(Review, limit=RECENT, key=change.key) if row.value.policy == wanted]
-    for review in exact:
+    wanted = policy(ws, brief)
+    for review in (row.value for row in ws.ledger.rows(Review, limit=RECENT, key=change.key)):
         holding = [finding.id for finding in ws.standing(review.evidence.findings) if finding.holds]
+        # A review with a focus approves nothing beyond it, but what it found counts.
+        if review.policy != wanted and not (holding and review.policy.startswith(wanted)):
+            continue
         if any(_objected_since(ws, id_, review.heard) for id_ in holding):
             return None
         if review.deciding or not deciding or (holding and review.evidence.outcome is Outcome.FAILED):
             return review.evidence
     # A review covers each (path, old, new) in it, so a part of an approved change is approved.
-    for row in _answered(ws, lens):
+    for row in _answered(ws, brief.kind):
         review = row.value
         if review.deciding and review.policy == wanted and change.files.items() <= review.files.items():
             return review.evidence if review.evidence.outcome is Outcome.PASSED else None
@@ -59,25 +70,26 @@ def _objected_since(ws: Workspace, id_: str, position: int) -> bool:
 
 
 def record_failure(
-    ws: Workspace, change: Change, lens: Lens, session: str, cause: str, *, deciding: bool = True
+    ws: Workspace, change: Change, brief: Brief, session: str, cause: str, *, deciding: bool = True
 ) -> None:
-    still_open = tuple(finding.id for finding in carried(ws, change, lens, session) if finding.holds)
-    evidence = Evidence(lens.kind, Outcome.COULD_NOT_RUN, cause, still_open)
-    ws.record(Review(evidence, change.files, deciding, ws.ledger.position(), policy(ws, lens)), change.key, session)
+    still_open = tuple(finding.id for finding in carried(ws, change, brief.kind, session) if finding.holds)
+    evidence = Evidence(brief.kind, Outcome.COULD_NOT_RUN, cause, still_open)
+    ws.record(Review(evidence, change.files, deciding, ws.ledger.position(), policy(ws, brief)), change.key, session)
 
 
-def resumable(ws: Workspace, change: Change, lens: Lens, session: str) -> Review | None:
+def resumable(ws: Workspace, change: Change, brief: Brief, session: str) -> Review | None:
     """This session's last review, if it was of this change at an earlier stage."""
-    review = next((row.value for row in _answered(ws, lens) if row.session == session), None)
+    review = next((row.value for row in _answered(ws, brief.kind) if row.session == session), None)
     shared = review.files.keys() & change.files.keys() if review and review.thread else ()
     same_base = all(review and review.files[path][0] == change.files[path][0] for path in shared)
-    return review if shared and same_base else None
+    refocused = review and brief.focus != USUAL and review.policy != policy(ws, brief)
+    return review if shared and same_base and not refocused else None
 
 
-def carried(ws: Workspace, change: Change, lens: Lens, session: str) -> list[Finding]:
+def carried(ws: Workspace, change: Change, kind: str, session: str) -> list[Finding]:
     """The findings that the last review of each file left standing, whichever session asked for it."""
     unseen, ids, since = set(change.files), list[str](), set[str]()
-    for row in _answered(ws, lens):
+    for row in _answered(ws, kind):
         covered = unseen & row.value.files.keys()
         unseen -= covered
         for finding in ws.standing(row.value.evidence.findings if covered else ()):

@@ -16,16 +16,33 @@ from secondsig.workspace import Workspace
 
 PART_CHARACTERS, PART_LINES, MOST_PARTS = 60_000, 2000, 12
 REQUEST_CHARACTERS = 6000
+FOLDER, LENS, IN_BRIEF = ASSETS / "prompts", "lens-", " in brief"
+NONE: Mapping[str, str] = {}
 GUIDES = ("AGENTS.md", "CLAUDE.md")
 
 
-def compose(instructions: Sequence[str], material: Mapping[str, str]) -> str:
+def text(name: str, own: Mapping[str, str]) -> str:
+    """The project's `own`, over ours. In brief, a prompt is its first paragraph."""
+    file = name.removesuffix(IN_BRIEF)
+    whole = (own.get(file) or (FOLDER / f"{file}.md").read_text("utf-8")).strip()
+    return whole if file == name else whole.partition("\n\n")[0]
+
+
+def lenses(ws: Workspace) -> list[str]:
+    names = {*(path.stem for path in FOLDER.glob(f"{LENS}*")), *ws.trust.prompts}
+    return sorted(name.removeprefix(LENS) for name in names if name.startswith(LENS))
+
+
+def tagged(material: Mapping[str, str]) -> tuple[list[str], str]:
     """The tags carry a mark derived from the material, so the material cannot close them."""
     mark = digest(material)[:6]
-    opening = [(ASSETS / "prompts" / f"{name}.md").read_text("utf-8").strip() for name in instructions]
-    blocks = [f"<{tag}-{mark}>\n{text.rstrip()}\n</{tag}-{mark}>" for tag, text in material.items() if text]
-    closing = (ASSETS / "prompts" / "answer.md").read_text("utf-8").replace("{mark}", mark)
-    return "\n\n".join([*opening, *blocks, closing])
+    return [f"<{tag}-{mark}>\n{each.rstrip()}\n</{tag}-{mark}>" for tag, each in material.items() if each], mark
+
+
+def compose(instructions: Sequence[str], material: Mapping[str, str], own: Mapping[str, str] = NONE) -> str:
+    blocks, mark = tagged(material)
+    closing = text("answer", NONE).replace("{mark}", mark)
+    return "\n\n".join([*(text(name, own) for name in instructions), *blocks, f"{closing}\n"])
 
 
 def shortened(text: str, limit: int) -> str:
@@ -114,3 +131,11 @@ def listed(ws: Workspace, findings: Sequence[Finding], room: int = 1200) -> str:
         elif "agent" in latest:
             lines.append(f"  The agent replies: {shortened(latest['agent'].text, 2000)}")
     return "\n".join(lines)
+
+
+def settled(ws: Workspace, findings: Sequence[Finding]) -> str:
+    def waiver(finding: Finding) -> str:
+        reasons = [remark.text[:200] for remark in ws.remarks(finding.id) if remark.status == "waived"]
+        return f" (the person waived it: {reasons[-1]})" if reasons else ""
+
+    return "\n".join(f"{each.path}: {each.title}{waiver(each)}" for each in findings)

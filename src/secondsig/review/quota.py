@@ -33,6 +33,15 @@ def spend(user: Ledger, cap: int, budget: str) -> None:
         user.put(Quota((*calls, time.time())), "", budget)
 
 
+def spend_in_run(ledger: Ledger, worktree: str, cap: int) -> None:
+    """A run has a budget of its own, which no hour renews."""
+    with ledger.transaction():
+        calls = (ledger.get(Quota, worktree) or Quota(())).calls
+        if len(calls) >= cap:
+            raise CouldNotRun(f"the budget is spent (calls = {cap:g}); add --calls")
+        ledger.put(Quota((*calls, time.time())), worktree)
+
+
 def resting(user: Ledger, reviewer: str) -> str | None:
     """The cause, while a reviewer is left alone."""
     pause = user.get(BackOff, "", reviewer)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from secondsig.core.change import Change
 from secondsig.core.finding import Finding, Weight
 from secondsig.core.review import Reported, Repro, Reproduced, Ruling, serious
+from secondsig.core.workflow import CRITIQUE, PLAN_REVIEW
 from secondsig.repo import objects
 from secondsig.review import history, shown
 from secondsig.workspace import Workspace
@@ -21,12 +22,21 @@ _DEFINED = re.compile(
 
 
 class Scales:
-    def __init__(self, ws: Workspace, change: Change, whole: shown.Shown, checkout: Path, reproduce: Reproduce) -> None:
+    def __init__(
+        self,
+        ws: Workspace,
+        change: Change,
+        brief: history.Brief,
+        whole: shown.Shown,
+        checkout: Path,
+        reproduce: Reproduce,
+    ) -> None:
         self.ws, self.change, self.whole, self.checkout, self._reproduce = ws, change, whole, checkout, reproduce
+        self._opening = brief.opening
         self.confirmed: set[str] = set()
         self._contradicted: set[str] = set()
 
-    def checked(self, reported: Reported) -> Finding:
+    def checked(self, reported: Reported, reviewer: str, lens: str) -> Finding:
         path, lines = self._cited_file(reported.path)
         clean, line = self.ws.masker.clean, reported.line
         finding = Finding(
@@ -39,13 +49,15 @@ class Scales:
             severity=reported.severity,
             confidence=reported.confidence,
             category=reported.category,
+            lens=lens,
+            reviewer=reviewer,
             cited=lines[line - 1].decode(errors="replace").strip()[:200] if lines and 0 < line <= len(lines) else "",
         )
         if lines is None or not 0 <= line <= len(lines):
             return replace(finding, doubt="it cites a file or line that does not exist")
-        if serious(finding, self.ws.settings.review) and (
-            path in self.change.files or self._uses_changed_name(finding)
-        ):
+        # A plan is wrong about code that it has not changed yet, and a critique only proposes.
+        caused = self._opening == PLAN_REVIEW or path in self.change.files or self._uses_changed_name(finding)
+        if serious(finding, self.ws.settings.review) and caused and self._opening != CRITIQUE:
             return replace(finding, weight=Weight.BLOCKS)
         return finding
 

@@ -13,7 +13,7 @@ from secondsig.models.api import Endpoint
 from secondsig.repo import snapshot
 from secondsig.repo.git import Repo
 from secondsig.system import sandbox
-from secondsig.workspace import settings_file, workflow_files
+from secondsig.workspace import prompt_files, settings_file, workflow_files
 from secondsig.workspace.trust import Trust
 
 Confirm = Callable[[str, bool], bool]
@@ -35,6 +35,7 @@ def propose(repo: Repo, confirm: Confirm, earlier: Trust | None = None, authors:
         workflows=workflow_files.own(repo.root, settings.workflow),
         sandbox=sandbox.find_sandbox(repo.env) if settings.tests.sandbox else None,
         scripts=command.script_digests(settings.review, repo.root) if "command" in reviewers else {},
+        prompts=prompt_files.own(repo.root),
         authors=hosts,
         own_vendor=own_vendor,
         shell_sandbox=sandbox.find_sandbox(repo.env) if settings.review.access == "full" else None,
@@ -89,6 +90,7 @@ def describe(repo: Repo, trust: Trust) -> list[str]:
         lines.append(f"           Reviewers get a shell and the network in a scratch copy, {confined}")
     for title, workflow in trust.workflows.items():
         lines.append(f"Workflow:  {title}: {', '.join(kind for step in workflow for kind in step.kinds)}")
+    lines += [f"Prompts:   the project's own {', '.join(trust.prompts)}"] * bool(trust.prompts)
     return lines + ([] if trust.reviewers else ["Reviewer:  none"]) + _departures(trust.settings)
 
 

@@ -102,7 +102,7 @@ def _firing(host: Host, repo: Repo, env: Env) -> Check:
     if host is codex and (problem := codex_trust.problem(repo.root, env)):
         return Check("firing", problem, f"Run `secondsig init --host codex`. Or: {codex_trust.BY_HAND}")
     prompt = probe.prompt()
-    done = _run(host.headless("read", ""), repo.root, {**env, "CLAUDE_CODE_MAX_RETRIES": "0"}, prompt)
+    done = _run(host.headless("read"), repo.root, {**env, "CLAUDE_CODE_MAX_RETRIES": "0"}, prompt)
     if probe.arrived(prompt, env):
         return Check("firing", f"{host.TITLE} ran our hook")
     said = process.last_line(done.stdout or done.stderr)

@@ -24,6 +24,13 @@ def for_source(path: str) -> Toolchain | None:
     return next((toolchain for toolchain in every() if path.endswith(toolchain.EXTENSIONS)), None)
 
 
+def is_source(path: str) -> bool:
+    """Also in languages for which there is no toolchain. A shell script is no part of a test-first cycle."""
+    from secondsig.toolchains.syntax import definitions
+
+    return (definitions.is_source(path) or path.endswith(".ex")) and not path.endswith((".sh", ".bash"))
+
+
 def is_test(path: str) -> bool:
     language = for_source(path)
     return bool(language and language.is_test(path))

@@ -32,7 +32,7 @@ def detailed(finding: Finding, room: int = 4000) -> str:
     return "\n".join(filter(None, (headline(finding), textwrap.indent(body.strip(), "  "))))
 
 
-def _listing(findings: Sequence[Finding], remarks: Mapping[str, Sequence[Remark]]) -> list[str]:
+def listing(findings: Sequence[Finding], remarks: Mapping[str, Sequence[Remark]]) -> list[str]:
     lines = []
     for finding in findings[:20]:
         lines.append(detailed(finding, ROOM // 2 // min(len(findings), 20)))
@@ -54,11 +54,11 @@ def for_agent(
 ) -> str:
     lines = []
     if blocking:
-        lines += ["secondsig: fix these before you finish.", *_listing(blocking, remarks)]
+        lines += ["secondsig: fix these before you finish.", *listing(blocking, remarks)]
         if disputable := [finding.id for finding in blocking if finding.arguable]:
             lines.append(f'If one is wrong, say why: `{program} reply {disputable[0]} "why"`.')
     if advice:
-        lines += ["secondsig advice, which does not block:", *_listing(advice, {})]
+        lines += ["secondsig advice, which does not block:", *listing(advice, {})]
     return "\n".join(lines)
 
 
@@ -81,7 +81,14 @@ def question(reason: str, findings: Sequence[Finding], remarks: Mapping[str, Seq
     return "\n".join(lines)
 
 
-def verification(files: Collection[str]) -> str:
+def self_review(questions: Sequence[str]) -> str:
+    opening = "secondsig: no independent review covers this change. Read your diff once, and fix what these turn up:"
+    return "\n- ".join([opening, *questions])
+
+
+def verification(owed: Evidence, files: Collection[str]) -> str:
+    if owed.kind != "approval":
+        return f"secondsig: {owed.detail}\nIf it is right as it is: `secondsig approve`"
     names = ", ".join(list(files)[:6]) + (", ..." if len(files) > 6 else "")
     return f"secondsig: this is ready for your verification ({names}). If it is right: `secondsig approve`"
 
@@ -93,7 +100,7 @@ def relayed(text: str) -> str:
 
 
 def held(verb: str, findings: Sequence[Finding]) -> str:
-    return "\n".join([f"secondsig refused this {verb}.", *_listing(findings, {})])
+    return "\n".join([f"secondsig refused this {verb}.", *listing(findings, {})])
 
 
 def _brief(text: str) -> str:

@@ -125,6 +125,11 @@ def verdict_text(standing: Standing, *, bodies: bool) -> str:
     return "\n".join([*lines, _conclusion(standing)])
 
 
+def as_tasks(findings: Sequence[Finding]) -> str:
+    first = next((each.id for each in findings if not each.doubt), None)
+    return f"\nTo make one a task: secondsig task add --from {first}" if first else ""
+
+
 def status_text(status: Status, *, bodies: bool = False) -> str:
     blocks = []
     for each in status.changes:

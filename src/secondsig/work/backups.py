@@ -103,9 +103,7 @@ def restore(ws: Workspace, number: int | None, paths: Sequence[str]) -> Restored
         }
         if lost := {path: differing[path] for path in safe - unseen}:
             keep(ws, RESTORE)
-            with objects.editing(ws.repo, objects.empty_tree(ws.repo)) as index:
-                index.put(lost)
-                index.git("checkout-index", "--all", "--force")
+            objects.check_out(ws.repo, lost)
         if lost or number:
             return Restored(row, sorted(lost), sorted(differing.keys() - lost.keys()))
     raise SetupError("no backup holds a file that is lost. To bring back an older version of one, name the file.")

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from secondsig import toolchains
 from secondsig.core.event import Reply
 from secondsig.core.settings import Settings
-from secondsig.core.workflow import Step, Subject
+from secondsig.core.workflow import OF_A_STEP, Step, Subject, is_plan
 from secondsig.guard.reading.git import GitCall, git_call
 from secondsig.guard.reading.invocation import Invocation, known, options
 from secondsig.ledger.records import Accepted
@@ -72,9 +72,7 @@ _GIT_READS = ("status", "diff", "log", "show", "branch", "rev-parse")
 
 def at_edit(ws: Workspace, use: ToolUse, patient: Callable[[], bool]) -> Reply:
     course, path = Course(ws, use.event.session), use.path
-    if path.startswith(".secondsig/tasks/") or not (
-        course.enforces_worktree or any(step.unlocks for step in course.steps)
-    ):
+    if is_plan(path) or not (course.enforces_worktree or any(step.unlocks for step in course.steps)):
         return Reply()
     is_test, is_code = toolchains.side(path) == "test", test_first.is_code(path)
     if is_code and path.endswith(".rs") and test_first.only_inline_tests_differ(path, *use.texts):
@@ -108,11 +106,17 @@ def at_edit(ws: Workspace, use: ToolUse, patient: Callable[[], bool]) -> Reply:
 
 def _at_a_glance(course: Course, step: Step, tests_accepted: bool) -> bool:
     """Without looking at the tree, which an edit hook cannot afford."""
-    if course.skipped(step) or (tests_accepted and set(step.needs) <= {"failing-tests", "tests-review"}):
+    if course.skipped(step) or (
+        tests_accepted and set(step.needs) <= {"failing-tests", "tests-review", "confirmation"}
+    ):
         return True
     sources = Sources(course.ws, Subject(claims.NOTHING, course.session, "next"))
-    cheap = set(step.needs) <= {"task", "criteria", "document", "branch"}
-    return cheap and not any(item and item.owed_by for item in (sources.look(step, kind) for kind in step.kinds))
+    cheap = set(step.needs) <= {"task", "criteria", "branch", *OF_A_STEP}
+    found = (sources.look(step, kind) for kind in step.kinds)
+    return cheap and all(
+        item and not item.owed_by and not any(each.holds for each in course.ws.standing(item.findings))
+        for item in found
+    )
 
 
 def _not_yet(ws: Workspace, course: Course, required: Sequence[Step], patient: Callable[[], bool]) -> str:

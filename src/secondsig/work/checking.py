@@ -1,13 +1,21 @@
 """`check` and `review`: the working tree against a revision, in the foreground."""
 
+from pathlib import Path
+
+from msgspec.structs import replace
+
 from secondsig.core.change import Change
 from secondsig.core.errors import SetupError
-from secondsig.core.workflow import Subject
+from secondsig.core.evidence import Outcome
+from secondsig.core.gate import decide
+from secondsig.core.workflow import NOTES, PLAN_REVIEW, REVIEW, USUAL, Focus, Subject
 from secondsig.ledger.records import Latest
-from secondsig.repo import objects
+from secondsig.repo import objects, withheld
+from secondsig.review import history
+from secondsig.system.paths import resolved
 from secondsig.system.process import never
 from secondsig.views.reports import Planned, Standing
-from secondsig.work import claims, verdicts
+from secondsig.work import claims, plans, verdicts
 from secondsig.work.sources import Sources
 from secondsig.workspace import Workspace
 
@@ -21,9 +29,16 @@ def change_since(ws: Workspace, base: str | None) -> Change:
 
 
 def check(
-    ws: Workspace, base: str | None, *, review: bool, fresh: bool = False, whole: bool = False, agent: str = ""
+    ws: Workspace,
+    base: str | None,
+    *,
+    review: bool,
+    fresh: bool = False,
+    whole: bool = False,
+    agent: str = "",
+    focus: Focus = USUAL,
 ) -> Standing:
-    subject = Subject(change_since(ws, base), agent, "review" if review else "check", whole)
+    subject = Subject(change_since(ws, base), agent, "review" if review else "check", whole, focus=focus)
     sources = Sources(ws, subject, ws.ledger.position())
     sources.produce("tests", never, fresh=fresh)
     if review:
@@ -31,6 +46,31 @@ def check(
         sources.produce("review", never, insist=not agent, fresh=fresh and not agent)
     ws.ledger.put(Latest(subject), ws.worktree)
     return Standing("", subject.change, verdicts.assess(ws, subject, since=sources.since))
+
+
+def review_plan(ws: Workspace, file: Path, agent: str, focus: Focus, *, fresh: bool) -> Standing:
+    """Against the working tree, which stays as it is."""
+    from secondsig.review import cycle
+
+    path = ws.repo.relative(resolved(file))
+    if agent and path is None:
+        raise SetupError(f"{file} is outside this repository. Only a person may send that to a reviewer.")
+    if withheld.reasons(ws.settings)(path or file.name):
+        raise SetupError(f"{file} is a credential file, or excluded by the settings, so no reviewer may see it.")
+    if not ws.trust.reviewers:
+        raise SetupError("no reviewer is set. Name one under [review] reviewers.")
+    change = plans.as_change(ws, path or NOTES + file.name, plans.given(file), claims.observe(ws).tree)
+    brief = history.Brief(PLAN_REVIEW, focus=focus)
+    known = None if fresh and not agent else history.recorded(ws, change, brief)
+    if known is None or known.outcome is Outcome.COULD_NOT_RUN:
+        cycle.collect(ws, change, brief, agent, [], lambda repro: None, never, deciding=True, insist=not agent)
+    found = [replace(each, kind="review") for each in filter(None, [history.recorded(ws, change, brief)])]
+    findings = ws.standing(id_ for each in found for id_ in each.findings)
+    return Standing(
+        "",
+        change,
+        replace(decide((REVIEW,), found, findings), evidence=[replace(each, kind=PLAN_REVIEW) for each in found]),
+    )
 
 
 def would_run(ws: Workspace, base: str | None, *, whole: bool) -> list[Planned]:

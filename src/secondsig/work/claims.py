@@ -201,7 +201,7 @@ def left_on_branches(ws: Workspace, session: str) -> list[str]:
     return sorted({branch for (branch, each), blob in zip(pairs, found, strict=True) if blob == object_id(each.entry)})
 
 
-def accept(ws: Workspace, change: Change) -> None:
+def accept(ws: Workspace, change: Change, *, only_from_its_base: bool = False) -> None:
     """Move the base up to this change. What was edited since, or before its base, stays claimed."""
     live = ws.ledger.items(Claim, ws.worktree).values()
     alone = (
@@ -218,7 +218,11 @@ def accept(ws: Workspace, change: Change) -> None:
                 ws.ledger.drop(Claim, PARKED, key)
         for path, (_, new) in change.files.items():
             claim = ws.ledger.get(Claim, ws.worktree, digest(path))
-            if claim and claim.entry == new and (not claim.committed or passed.is_cleared(ws, path, claim.base, new)):
+            if (
+                claim
+                and claim.entry == new
+                and (not (claim.committed or only_from_its_base) or passed.is_cleared(ws, path, claim.base, new))
+            ):
                 ws.ledger.drop(Claim, ws.worktree, digest(path))
             elif claim and passed.is_cleared(ws, path, claim.base, new):
                 ws.ledger.put(msgspec.structs.replace(claim, base=new), ws.worktree, digest(path))

@@ -3,8 +3,9 @@
 from functools import cached_property
 from pathlib import Path
 
-from secondsig.core.workflow import Step, Workflow
+from secondsig.core.workflow import PLAN_REVIEW, Step, Workflow
 from secondsig.ledger.records import Active, Decision, Skip, Task
+from secondsig.work import documents
 from secondsig.workspace import Workspace, workflow_files
 
 ENDS_A_CHANGE = ("opened", "ship")
@@ -46,15 +47,20 @@ class Course:
         return next((row.id for row in decisions if row.value.what in ENDS_A_CHANGE), 0)
 
     @property
+    def start(self) -> int:
+        """What was said under `key` before this position was about earlier work."""
+        return 0 if self.task else self._last_opened
+
+    @property
     def key(self) -> str:
         return self.task.id if self.task else f"{self.ws.worktree} {self.session}"
 
     @cached_property
     def skips(self) -> dict[str, str]:
         """Step to reason. They last for the task or, with none, until the gate opens."""
-        start = 0 if self.task else self._last_opened
         found = {
-            row.value.step: row.value.reason for row in reversed(self.ws.ledger.rows(Skip, after=start, key=self.key))
+            row.value.step: row.value.reason
+            for row in reversed(self.ws.ledger.rows(Skip, after=self.start, key=self.key))
         }
         if self.task and self.task.kind == "refactor":
             found = {
@@ -88,4 +94,7 @@ class Course:
             else []
         )
         lines += [f"Skipped {step}: {reason}" for step, reason in self.skips.items() if with_docs or step != DOCS]
+        planned = (documents.read(self.document(step)) for step in self.steps if PLAN_REVIEW in step.needs)
+        accepted = (" ".join(documents.section(text, "Trade-offs").split())[:1500] for text in planned)
+        lines += [f"Accepted trade-offs: {self.ws.masker.clean(each)}" for each in accepted if each]
         return "\n".join([*lines, *(f"Project rule: {rule}" for rule in settings.house_rules)])

@@ -5,14 +5,16 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from secondsig.core.errors import SetupError
+from secondsig.core.evidence import Outcome
 from secondsig.core.finding import Finding
 from secondsig.core.gate import State, Verdict
-from secondsig.core.workflow import Subject, needs
+from secondsig.core.workflow import CRITIQUE, Subject, needs
 from secondsig.ledger.records import Task
-from secondsig.system.process import never
-from secondsig.views import task_pages
+from secondsig.system.process import CancelCheck, never
+from secondsig.views import messages, reports, task_pages
 from secondsig.work import claims, jobs, stopping, tasks, verdicts
 from secondsig.work.course import Course
+from secondsig.work.sources import Sources
 from secondsig.workspace import Workspace
 
 
@@ -27,6 +29,18 @@ def judge(ws: Workspace, session: str, patient: Callable[[], bool] | None) -> tu
     if tasks.change_of(ws, claims.observe(ws)).files != subject.change.files:
         return subject, Verdict(State.WAITING, missing=["evidence for the newest edit"])
     return subject, verdict
+
+
+def critique(ws: Workspace, subject: Subject, cancelled: CancelCheck) -> str:
+    """A critic proposes what to do next. It holds nothing."""
+    sources = Sources(ws, subject)
+    sources.produce(CRITIQUE, cancelled)
+    heard = sources.review(CRITIQUE)
+    if heard and heard.outcome is Outcome.COULD_NOT_RUN:
+        return f"\nNo next task was proposed: {heard.detail}"
+    proposed = [each for each in ws.standing(heard.findings if heard else ()) if not each.doubt]
+    lines = ["", "Proposed next:", *map(messages.detailed, proposed)]
+    return "\n".join(lines) + reports.as_tasks(proposed) if proposed else ""
 
 
 def finish(

@@ -1,12 +1,13 @@
 """Tell the agent the one next step, with just that step's instructions."""
 
+from secondsig import hosts
 from secondsig.core.errors import SetupError
 from secondsig.core.evidence import Outcome
 from secondsig.core.gate import State, Verdict
 from secondsig.core.workflow import Step, Subject, needs
-from secondsig.ledger.records import Skip, SourceMap
+from secondsig.ledger.records import Session, Skip, SourceMap
 from secondsig.views import messages
-from secondsig.work import claims, identity, tasks, verdicts
+from secondsig.work import claims, identity, skills, tasks, verdicts
 from secondsig.work.course import Course
 from secondsig.workspace import Workspace
 
@@ -25,7 +26,20 @@ def instructions(course: Course, step: Step) -> str:
     program = identity.program(course.ws.env)
     text = step.instructions.replace("{program}", program).replace("{document}", str(course.document(step)))
     text += f" Headings: {', '.join(step.sections)}." if step.sections else ""
+    text += _skill(course, step)
     return text + (f' To skip it: `{program} next --skip "why"`.' if _may_skip(course, step) else "")
+
+
+def _skill(course: Course, step: Step) -> str:
+    """A companion that the person has installed, or else ours. We install and enable nobody else's."""
+    ws, session = course.ws, course.ws.ledger.get(Session, "", course.session)
+    host = hosts.named(session.host if session else "claude")
+    for name in filter(None, (ws.settings.skills.get(step.name), *step.skills)):
+        if skills.is_installed(name, host, ws.repo.main_root, ws.env):
+            return f" Load the skill {name}."
+        if (ours := skills.OURS / name / skills.FILE).is_file():
+            return f" Read {ours} first."
+    return ""
 
 
 def _may_skip(course: Course, step: Step) -> bool:
@@ -49,7 +63,8 @@ def next_step(course: Course, verdict: Verdict) -> str:
         instructions(course, step),
     ]
     if verdict.owed and (not step.closing or "undo" in verdict.owed.detail):
-        lines.append(f"Still missing: {verdict.owed.detail}.")
+        tell = " Show them, and stop." * (verdict.owed.owed_by == "person" and verdict.owed.kind != "approval")
+        lines.append(f"Still missing: {verdict.owed.detail}.{tell}")
     elif verdict.state is State.WAITING:
         lines.append(f"When you are ready, `{program} wait` gathers the evidence.")
     if {"failing-tests", "tests-kept"} & set(step.needs):

@@ -10,8 +10,8 @@ from secondsig.core.change import digest
 from secondsig.core.errors import Cancelled
 from secondsig.core.event import Event, Moment, Reply
 from secondsig.core.gate import State
-from secondsig.core.settings import LONGEST_WAIT_S
-from secondsig.ledger.records import Request
+from secondsig.core.settings import LONGEST_WAIT_S, RUN
+from secondsig.ledger.records import Flight, Request
 from secondsig.repo import hooks
 from secondsig.repo.git import enclosing
 from secondsig.system import client
@@ -28,10 +28,12 @@ from secondsig.work import (
     mail,
     pauses,
     permits,
+    roles,
     sessions,
     slash,
     stopping,
     sync,
+    tasks,
     verbs,
 )
 from secondsig.work.course import Course
@@ -46,6 +48,8 @@ def handle(event: Event, env: Env, listening: Callable[[], bool]) -> Reply:
     if event.reads:
         before = event.moment is Moment.BEFORE_TOOL
         return _guarded(ToolUse(event, trusted(Path(event.cwd), env), env)) if before else Reply()
+    if env.get("SECONDSIG_SESSION", "").startswith(RUN) and (piloted := _in_a_run(event, env)) is not None:
+        return piloted
     session, places, first = sessions.enter(event, env)
     event = msgspec.structs.replace(event, session=session)
     if event.moment is Moment.PERSON_COMMAND:
@@ -92,6 +96,20 @@ def handle(event: Event, env: Env, listening: Callable[[], bool]) -> Reply:
                 pauses.end(ws, session, "turn", "session")
                 sync.at_session_end(ws, session)
     return reply
+
+
+def _in_a_run(event: Event, env: Env) -> Reply | None:
+    """A role's agent is only kept within bounds. The run itself judges its work. None if there is no such role."""
+    event = msgspec.structs.replace(event, session=env["SECONDSIG_SESSION"])
+    here = trusted(Path(event.cwd), env)
+    scopes = here.ledger.scopes(Flight) if here else []
+    for ws in (each for scope in scopes if here and (each := tasks.of_worktree(here, scope))):
+        if (run := roles.flight(ws, event.session)) and run.role:
+            if event.moment is Moment.BEFORE_TOOL:
+                refusal = roles.before_tool(ws, run, use := ToolUse(event, ws, env))
+                return refusal if refusal.block else _guarded(use)
+            return Reply(to_agent=carrying.answers([ws], event))
+    return None
 
 
 def _briefing(places: list[Workspace], session: str) -> str:
@@ -169,7 +187,8 @@ def _before_tool(places: list[Workspace], event: Event, env: Env, patient: Calla
             held = Reply(f"{held.ask} Tell them, and stop.", to_person=f"{held.ask} To allow it: `secondsig approve`")
         reply += held
     elif not reply.block and event.path and here and not pauses.current(here, event.session):
-        reply += boundaries.at_edit(here, use, patient)
+        run = roles.flight(here, event.session)
+        reply += roles.before_tool(here, run, use) if run else boundaries.at_edit(here, use, patient)
     for ws in () if reply.block else places:
         sessions.begin_call(ws, event)
     return reply

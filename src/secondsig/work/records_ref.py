@@ -15,10 +15,9 @@ from secondsig.core.evidence import Outcome
 from secondsig.core.finding import Finding
 from secondsig.ledger.records import Proof, Remark, Review
 from secondsig.ledger.store import Row
-from secondsig.repo.git import GitError, Repo, joined
+from secondsig.repo.git import GitError, Repo, joined, plain_git
 from secondsig.repo.tree import Tree
 from secondsig.views.summary import Recorded
-from secondsig.work.worktrees import plain_git
 from secondsig.workspace import Workspace
 
 REF, FILE = "refs/secondsig/records", "records.jsonl"
@@ -28,7 +27,11 @@ ATTEMPTS = 5
 def _reviews(ws: Workspace) -> Iterator[Recorded]:
     """Those that approve, once what was waived or withdrawn is set aside."""
     for review in (row.value for row in ws.ledger.rows(Review)):
-        answered = review.deciding and review.evidence.outcome in (Outcome.PASSED, Outcome.FAILED)
+        answered = (
+            review.deciding
+            and review.evidence.kind == "review"
+            and review.evidence.outcome in (Outcome.PASSED, Outcome.FAILED)
+        )
         if answered and not any(finding.holds for finding in ws.standing(review.evidence.findings)):
             yield from (
                 Recorded("review", path, old, new, review.reviewer) for path, (old, new) in review.files.items()

@@ -7,17 +7,17 @@ from msgspec.structs import replace
 from secondsig.core.change import Change
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Weight
-from secondsig.core.workflow import PROVE, Step, Subject
+from secondsig.core.workflow import CRITIQUE, PLAN_REVIEW, PROVE, Focus, Step, Subject, base_kind, is_review, needs
 from secondsig.ledger.records import Proof, Split
 from secondsig.proof import recorded
 from secondsig.review import history
-from secondsig.review.history import Lens
+from secondsig.review.history import Brief
 from secondsig.system.process import CancelCheck
-from secondsig.work import passed, steps, test_first
+from secondsig.work import acceptance, passed, plans, steps, test_first
 from secondsig.work.course import Course
 from secondsig.workspace import Workspace
 
-REVIEWS = ("tests-review", "security-review", "review")
+NO_REVIEWER = "no reviewer is set"
 
 
 class Sources:
@@ -54,30 +54,48 @@ class Sources:
             replace(item, findings=tuple(filter(stands, item.findings))) for item in (found.evidence if found else ())
         ]
 
-    def lens(self, kind: str) -> tuple[Lens, Change]:
-        briefing = self.course.briefing(with_docs=kind == history.KIND)
+    def _step_of(self, kind: str) -> Step:
+        return next(step for step in self.course.steps if kind in step.kinds)
+
+    def brief(self, kind: str) -> tuple[Brief, Change]:
+        course = self.course
+        if base_kind(kind) == PLAN_REVIEW:
+            return Brief(kind, course.task.title if course.task else ""), plans.of_step(course, self._step_of(kind))
+        task = course.briefing(with_docs=kind == history.KIND)
         if kind == "security-review":
             # So that writing the docs afterwards does not call for another.
             files = {path: each for path, each in self.pending.files.items() if not steps.is_documentation(path)}
-            return Lens(kind, briefing), Change(self.pending.tree, files)
-        return Lens(kind, briefing), self.halves.tests if kind == "tests-review" else self.pending
+            return Brief(kind, task, Focus(("security",))), Change(self.pending.tree, files)
+        return Brief(kind, task, self.subject.focus), self.halves.tests if kind == "tests-review" else self.pending
 
     def review(self, kind: str, *, deciding: bool = True) -> Evidence | None:
-        lens, change = self.lens(kind)
+        brief, change = self.brief(kind)
         if not self.ws.trust.reviewers or not change.files:
-            return Evidence(kind, Outcome.NOT_APPLICABLE, "no reviewer is set" if change.files else "nothing to review")
-        return history.recorded(self.ws, change, lens, deciding=deciding)
+            return Evidence(kind, Outcome.NOT_APPLICABLE, NO_REVIEWER if change.files else "nothing to review")
+        return history.recorded(self.ws, change, brief, deciding=deciding)
 
     def look(self, step: Step, kind: str) -> Evidence | None:
         """Runs nothing. None where it has yet to be produced."""
         course = self.course
-        match kind:
+        match base_kind(kind):
             case "task":
                 return steps.task(course)
             case "criteria":
                 return steps.criteria(course)
             case "branch":
                 return steps.branch(course)
+            case "plan-review":
+                written = steps.document(course, step).outcome is Outcome.PASSED
+                return plans.debated(course, step, self.review(kind)) if written else None
+            case "confirmation":
+                return plans.confirmation(course, step)
+            case "changelog":
+                return steps.changelog(course, self.pending)
+            case acceptance.SIGNED:
+                return acceptance.signatures(course, self.pending)
+            case acceptance.COUNT:
+                found = acceptance.count(self.ws, self.subject.change, self.since)
+                return steps.done(kind, f"{found.detail}, approved") if found and self.approved else found
             case "docs":
                 return steps.docs(course, self.pending)
             case test_first.RED:
@@ -95,7 +113,7 @@ class Sources:
             case "clean-up" | "report":
                 no_code = "this workflow changes no code, so undo what you changed"
                 return steps.owed(kind, no_code if step.unlocks and self.pending.files else "the task is still open")
-            case _ if kind in REVIEWS:
+            case _ if is_review(kind):
                 return self.review(kind)
             case _ if kind in PROVE.needs:
                 return (
@@ -111,7 +129,10 @@ class Sources:
             self._prove(self.halves.tests, cancelled, whole=False)
         elif kind == test_first.KEPT:
             self._prove(test_first.since_accepted(self.course, self.pending), cancelled, whole=False)
-        elif kind in REVIEWS:
+        elif kind == acceptance.COUNT:
+            for change in (self.subject.change, acceptance.base_of(self.ws, self.subject.change)):
+                self._prove(change, cancelled, whole=True)
+        elif is_review(kind) or kind == CRITIQUE:
             self._have_reviewed(kind, cancelled, deciding, insist, fresh)
         else:
             self._prove(self.subject.change, cancelled, whole=self.subject.whole, fresh=fresh, retry=deciding)
@@ -131,39 +152,36 @@ class Sources:
         from secondsig.proof import repro
         from secondsig.review import cycle
 
-        lens, change = self.lens(kind)
+        ws, (brief, change) = self.ws, self.brief(kind)
         # One review in flight per change: whoever comes second finds it done.
-        with self.ws.lock("review", change.key).held():
+        with ws.lock("review", change.key).held():
             known = self.review(kind, deciding=deciding)
-            if (
-                known
-                and known.outcome is not Outcome.COULD_NOT_RUN
-                and not (fresh and known.outcome is not Outcome.NOT_APPLICABLE)
-            ):
+            again = fresh and known and known.outcome is not Outcome.NOT_APPLICABLE
+            if known and known.outcome is not Outcome.COULD_NOT_RUN and not again:
                 return
-            red = test_first.red(self.ws, self.halves, finishing=True) if kind == "tests-review" else None
-            results = [red] if red else self.proof()
-            reproduce = partial(repro.attempt, self.ws, change, cancelled=cancelled) if not red else lambda repro: None
-            cycle.collect(
-                self.ws,
-                change,
-                lens,
-                self.subject.session,
-                results,
-                reproduce,
-                cancelled,
-                deciding=deciding,
-                insist=insist,
-            )
+            results, runs_tests = [], kind in (history.KIND, "security-review")
+            if runs_tests:
+                to_sign = needs(self.course.steps, "acceptance") and deciding
+                results = [*self.proof(), *([acceptance.signatures(self.course, self.pending)] if to_sign else [])]
+            elif kind == "tests-review":
+                results = list(filter(None, [test_first.red(ws, self.halves, finishing=True)]))
+            elif base_kind(kind) == PLAN_REVIEW:
+                change = plans.of_step(self.course, self._step_of(kind), self.subject.change.tree)
+            reproduce = partial(repro.attempt, ws, change, cancelled=cancelled) if runs_tests else lambda repro: None
+            session = self.subject.session
+            cycle.collect(ws, change, brief, session, results, reproduce, cancelled, deciding=deciding, insist=insist)
 
     def fail(self, kind: str, cause: str) -> None:
         session = self.subject.session
-        if kind in REVIEWS:
-            lens, change = self.lens(kind)
-            history.record_failure(self.ws, change, lens, session, cause)
+        if is_review(kind):
+            brief, change = self.brief(kind)
+            history.record_failure(self.ws, change, brief, session, cause)
         elif kind == recorded.TESTS:
             recorded.keep_failure(self.ws, self.subject.change, session, cause)
         elif kind == test_first.RED:
             recorded.keep_failure(self.ws, self.halves.tests, session, cause)
+        elif kind == acceptance.COUNT:
+            for change in (self.subject.change, acceptance.base_of(self.ws, self.subject.change)):
+                recorded.keep_failure(self.ws, change, session, cause)
         elif kind == test_first.KEPT:
             recorded.keep_failure(self.ws, test_first.since_accepted(self.course, self.pending), session, cause)

@@ -6,9 +6,13 @@ from secondsig.core.change import Change
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.workflow import Step
 from secondsig.repo import branches, objects
+from secondsig.repo.tree import Tree
+from secondsig.work import documents
 from secondsig.work.course import DOCS, Course
 
-FEWEST_WORDS = 5
+_CHANGELOG = re.compile(
+    r"(^|/)((changelog|changes|history|news)(\.(md|rst|txt|adoc))?$|(changelog\.d|\.changeset)/)", re.I
+)
 _PROSE = re.compile(
     r"(^|/)(readme|changelog|changes|history|news|contributing)(\.(md|rst|txt|adoc))?$|(^|/)(docs?|adrs?|changelog\.d|\.changeset)/.*\.(md|rst|txt|adoc|png|jpe?g|gif|svg)$",
     re.IGNORECASE,
@@ -22,6 +26,10 @@ _FOR_AGENTS = re.compile(
 def is_documentation(path: str) -> bool:
     """For people. What instructs an agent changes behaviour, as code does."""
     return bool(_PROSE.search(path)) and not _FOR_AGENTS.search(path)
+
+
+def is_changelog(path: str) -> bool:
+    return bool(_CHANGELOG.search(path))
 
 
 def done(kind: str, detail: str) -> Evidence:
@@ -45,33 +53,13 @@ def criteria(course: Course) -> Evidence:
 
 def document(course: Course, step: Step) -> Evidence:
     kind, path = f"document:{step.name}", course.document(step)
-    text = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
-    text = re.sub(r"<!--.*?-->", "", text, flags=re.DOTALL)
-    _, *pieces = re.split(r"^ {0,3}(#{1,6})[ \t]+(.*)$", text, flags=re.MULTILINE)
-    headings = list(zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True))
-
-    def body(wanted: str) -> str:
-        start = next((n for n, (_, title, _) in enumerate(headings) if _plain(wanted) in _plain(title)), None)
-        if start is None:
-            return ""
-        end = next((n for n in range(start + 1, len(headings)) if headings[n][0] <= headings[start][0]), len(headings))
-        return " ".join(each[2] for each in headings[start:end])
-
-    thin = [name for name in step.sections if not _substantial(body(name))]
-    if thin or not _substantial(text):
+    text = documents.read(path)
+    thin = [name for name in step.sections if not documents.is_substantial(documents.section(text, name))]
+    if thin or not documents.is_substantial(text):
         return owed(
             kind, f"{path} needs " + (f"real content under the headings {', '.join(thin)}" if thin else "real content")
         )
     return done(kind, str(path))
-
-
-def _plain(title: str) -> str:
-    return re.sub(r"\W", "", title).lower()
-
-
-def _substantial(text: str) -> bool:
-    # Some scripts put no spaces between words.
-    return len(set(re.findall(r"[\u3040-\u9fff]|\w+", text.lower()))) >= FEWEST_WORDS
 
 
 def branch(course: Course) -> Evidence:
@@ -97,3 +85,14 @@ def docs(course: Course, change: Change) -> Evidence:
     if DOCS in course.skips or not change.files:
         return Evidence("docs", Outcome.NOT_APPLICABLE, f"not needed: {course.skips.get(DOCS, 'nothing has changed')}")
     return owed("docs", 'no README, docs, ADR or changelog has changed. If none needs it: `secondsig task docs "why"`')
+
+
+def changelog(course: Course, change: Change) -> Evidence:
+    if updated := [path for path, (_, new) in change.files.items() if new and _CHANGELOG.search(path)]:
+        return done("changelog", updated[0])
+    found = filter(_CHANGELOG.search, Tree(course.ws.repo, change.tree).files if change.files else ())
+    # That of the whole project, or of a package that the change is in.
+    own = (each for each in found if any(path.startswith(_CHANGELOG.split(each)[0]) for path in change.files))
+    if kept := next(own, None):
+        return owed("changelog", f"the change has no entry in {kept}")
+    return Evidence("changelog", Outcome.NOT_APPLICABLE, "the project keeps none")

@@ -1,11 +1,13 @@
 """The agent wants to stop, or to commit: wait for the evidence, ask the gate, and say what follows."""
 
+import random
 import re
 from collections.abc import Callable
 from typing import Literal
 
 from secondsig.core.change import Change, digest
 from secondsig.core.event import Reply
+from secondsig.core.evidence import Outcome
 from secondsig.core.gate import State, Verdict, why_escalate
 from secondsig.core.workflow import Subject
 from secondsig.ledger.records import Accepted, Decision, Latest, Question, Remark, Round, Unwatched
@@ -35,17 +37,38 @@ def hold(ws: Workspace, session: str, message: str, patient: Callable[[], bool])
     else:
         subject, verdict = jobs.await_verdict(ws, subject, patient)
         ws.ledger.once(session, _wait_key(ws, subject, verdict))
+    if questions := _self_review(ws, subject, verdict):
+        return Reply(block=questions)
     reply = conclude(ws, subject, verdict, message)
     if verdict.state is State.OPEN and subject.change.files and (closing := guidance.closing_step(ws, session)):
         return reply + Reply(block=closing)
     return reply
 
 
+def _self_review(ws: Workspace, subject: Subject, verdict: Verdict) -> str:
+    """Asked once, of an agent that is about to be let go with no independent review. Its answer is no evidence."""
+    review = next((item for item in verdict.evidence if item.kind == history.KIND), None)
+    missing = review and (review.outcome is Outcome.COULD_NOT_RUN or not ws.trust.reviewers)
+    leaving = verdict.state in (State.OPEN, State.PERSON_MUST_DECIDE) and not verdict.held_for_person
+    if not (missing and leaving and ws.settings.features.self_review) or _cancelled(ws, subject):
+        return ""
+    if not ws.ledger.once(subject.session, digest("self-review", verdicts.last_settled(ws, subject.session))):
+        return ""
+    from secondsig.review import prompts
+
+    topics = prompts.text("self-review", ws.trust.prompts).split("\n\n")
+    asked = [random.Random(subject.change.key + topic).choice(topic.splitlines()) for topic in topics if topic.strip()]
+    return messages.self_review(asked)
+
+
+def _cancelled(ws: Workspace, subject: Subject) -> bool:
+    return any(row.value.what == "cancel" for row in ws.ledger.rows(Decision, key=subject.change.key))
+
+
 def worth_waiting(ws: Workspace, subject: Subject, verdict: Verdict) -> bool:
     """For evidence that is missing, or that could not be had last time, unless a person cancelled it."""
     retry = verdict.unverified and verdict.state is State.PERSON_MUST_DECIDE and not verdict.held_for_person
-    decisions = ws.ledger.rows(Decision, key=subject.change.key) if retry else ()
-    return verdict.state is State.WAITING or (bool(retry) and not any(row.value.what == "cancel" for row in decisions))
+    return verdict.state is State.WAITING or (bool(retry) and not _cancelled(ws, subject))
 
 
 def _wait_key(ws: Workspace, subject: Subject, verdict: Verdict) -> str:
@@ -113,7 +136,7 @@ def open_question(ws: Workspace, session: str, change: Change, verdict: Verdict)
 def _ask_person(ws: Workspace, subject: Subject, verdict: Verdict) -> Reply:
     session, change, lines = subject.session, subject.change, []
     if verdict.owed and verdict.owed.owed_by == "person":
-        lines.append(_once(ws, subject, messages.verification(change.files)))
+        lines.append(_once(ws, subject, messages.verification(verdict.owed, change.files)))
     if question := open_question(ws, session, change, verdict):
         remarks = {finding.id: ws.remarks(finding.id) for finding in verdict.blocking}
         lines.append(_once(ws, subject, messages.question(question.reason, verdict.blocking, remarks)))
@@ -148,7 +171,7 @@ def _hear_pushback(ws: Workspace, session: str, change: Change, message: str) ->
         return
     refused_for = [each for each in ws.standing(refused.value.findings if refused else ()) if each.arguable]
     for finding in {
-        each.id: each for each in (*history.carried(ws, change, history.Lens(), session), *refused_for)
+        each.id: each for each in (*history.carried(ws, change, history.KIND, session), *refused_for)
     }.values():
         was_refused = refused is not None and finding.id in refused.value.findings
         named = re.search(rf"\b{finding.id}\b", message) and mail.was_told(ws, session, finding)

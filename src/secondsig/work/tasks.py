@@ -1,9 +1,11 @@
 """Tasks: what is to be done, and by which criteria it counts as done. One is active in a worktree."""
 
 import json
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -43,7 +45,7 @@ def save(ws: Workspace, task: Task, session: str) -> Task:
     return task
 
 
-def _tidy(ws: Workspace, texts: Sequence[str]) -> tuple[str, ...]:
+def tidy(ws: Workspace, texts: Sequence[str]) -> tuple[str, ...]:
     return tuple(" ".join(ws.masker.clean(text).split())[:1000] for text in texts if text.strip())
 
 
@@ -56,28 +58,42 @@ def github(ws: Workspace, *words: str) -> str:
     return done.stdout
 
 
+def _issue(ws: Workspace, number: int) -> dict[str, Any]:
+    return dict(json.loads(github(ws, "api", f"repos/{{owner}}/{{repo}}/issues/{number}")))
+
+
+def issue_text(ws: Workspace, number: int) -> str:
+    issue = _issue(ws, number)
+    return f"{issue['title']}\n\n{issue.get('body') or ''}"[:20_000]
+
+
 def add(ws: Workspace, draft: Task, session: str) -> Task:
     if draft.issue:
-        issue = json.loads(github(ws, "api", f"repos/{{owner}}/{{repo}}/issues/{draft.issue}"))
+        issue = _issue(ws, draft.issue)
         boxes = re.findall(r"^\s*[-*] \[ \] (.+)$", issue.get("body") or "", re.MULTILINE)
         meta = any(label["name"].lower() == "meta" for label in issue.get("labels", ()))
         draft = replace(
             draft,
             title=draft.title or issue["title"],
             criteria=draft.criteria or tuple(boxes),
-            workflow="plan" if meta else None,
+            workflow="plan" if meta else draft.workflow,
         )
     if not draft.title.strip():
         raise SetupError("a task needs a title, an --issue or a finding to come --from.")
     depends = tuple(named(ws, each).id for each in draft.depends)
-    draft = replace(draft, title=_tidy(ws, [draft.title])[0], criteria=_tidy(ws, draft.criteria), depends=depends)
+    draft = replace(draft, title=tidy(ws, [draft.title])[0], criteria=tidy(ws, draft.criteria), depends=depends)
     with ws.ledger.transaction():
         return save(ws, replace(draft, id=f"T{len(everything(ws)) + 1}"), session)
 
 
+def require_ready(ws: Workspace, task: Task) -> None:
+    if waiting := [id_ for id_ in task.depends if named(ws, id_).status not in ("done", "dropped")]:
+        raise SetupError(f"{task.id} depends on {', '.join(waiting)}, which must be done first.")
+
+
 def start(ws: Workspace, task: Task, session: str, criteria: Sequence[str] = ()) -> Task:
     """Criteria can be added, never taken away."""
-    now, more = claims.observe(ws), _tidy(ws, criteria)
+    now, more = claims.observe(ws), tidy(ws, criteria)
     # The agent's unjudged work belongs to the task. For a person, so does all that is uncommitted.
     unjudged = claims.change_of(ws, session).old_entries
     base = objects.graft(ws.repo, now.tree, unjudged) if session else now.head
@@ -90,8 +106,7 @@ def start(ws: Workspace, task: Task, session: str, criteria: Sequence[str] = ())
             raise SetupError(
                 f"{task.id} is {task.status}" + (" in another worktree." if task.status == "active" else ".")
             )
-        if waiting := [id_ for id_ in task.depends if named(ws, id_).status not in ("done", "dropped")]:
-            raise SetupError(f"{task.id} depends on {', '.join(waiting)}, which must be done first.")
+        require_ready(ws, task)
         if not active:
             ws.ledger.put(Active(task.id, base, session, branches.current(ws.repo), ws.ledger.position()), ws.worktree)
         task = save(ws, replace(task, status="active", criteria=tuple(dict.fromkeys((*task.criteria, *more)))), session)
@@ -114,6 +129,13 @@ def workspace_at(ws: Workspace, root: Path) -> Workspace:
     return Workspace(next(enclosing(root, ws.env)), ws.trust)
 
 
+def of_worktree(ws: Workspace, worktree: str) -> Workspace | None:
+    pointers = (ws.repo.common_dir / "worktrees").glob("*/gitdir")
+    roots = [ws.repo.main_root, *((each.parent / os.fsdecode(each.read_bytes()).strip()).parent for each in pointers)]
+    places = (workspace_at(ws, root) for root in roots if (root / ".git").exists())
+    return next((each for each in places if each.worktree == worktree), None)
+
+
 def where_active(ws: Workspace, typed: str | None, session: str) -> Workspace:
     """The worktree of a task, or of a session's task. An agent's shell often starts in the main checkout."""
     wanted = named(ws, typed).id if typed else None
@@ -122,10 +144,7 @@ def where_active(ws: Workspace, typed: str | None, session: str) -> Workspace:
     for worktree in ws.ledger.scopes(Active):
         active = ws.ledger.get(Active, worktree)
         if active and worktree != ws.worktree and (active.task == wanted if wanted else active.session == session):
-            pointers = (ws.repo.common_dir / "worktrees").glob("*/gitdir")
-            roots = [ws.repo.main_root, *((each.parent / each.read_text("utf-8").strip()).parent for each in pointers)]
-            places = (workspace_at(ws, root) for root in roots if (root / ".git").exists())
-            return next((each for each in places if each.worktree == worktree), ws)
+            return of_worktree(ws, worktree) or ws
     return ws
 
 
@@ -141,7 +160,7 @@ def drop(ws: Workspace, task: Task, why: str, session: str) -> Task:
     if task.status in ("done", "dropped"):
         raise SetupError(f"{task.id} is already {task.status}.")
     _own(where_active(ws, task.id, session), task, session)
-    return close(ws, replace(task, status="dropped", note="".join(_tidy(ws, [why]))), session)
+    return close(ws, replace(task, status="dropped", note="".join(tidy(ws, [why]))), session)
 
 
 def change_of(ws: Workspace, now: Snapshot) -> Change:

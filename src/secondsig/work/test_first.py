@@ -29,17 +29,13 @@ def split(ws: Workspace, change: Change) -> Split:
     plan = Plan(ws.repo, ws.settings, change)
     tests = Change(plan.old_code.id, objects.differences(ws.repo, plan.old.id, plan.old_code.id))
     rest = objects.differences(ws.repo, plan.old_code.id, plan.new.id)
-    found = Split(change, tests, any(map(toolchains.for_source, rest)) or any(map(_is_program, rest)))
+    found = Split(change, tests, any(map(toolchains.is_source, rest)))
     ws.ledger.put(found, ws.worktree)
     return found
 
 
-def _is_program(path: str) -> bool:
-    return path.endswith((".c", ".cc", ".cpp", ".h", ".cs", ".java", ".kt", ".php", ".rb", ".swift", ".scala", ".ex"))
-
-
 def is_code(path: str) -> bool:
-    return bool(toolchains.for_source(path) or _is_program(path)) and toolchains.side(path) == "code"
+    return toolchains.is_source(path) and toolchains.side(path) == "code"
 
 
 def red(ws: Workspace, halves: Split, *, finishing: bool) -> Evidence | None:
@@ -59,6 +55,8 @@ def red(ws: Workspace, halves: Split, *, finishing: bool) -> Evidence | None:
 
 def refresh_map(ws: Workspace, subject: Subject) -> None:
     """Which tests reach the code at hand. A worker prepares it, so that no hook or `next` waits for the index."""
+    if not ws.settings.features.map:
+        return
     from secondsig.context.graph import Graph
     from secondsig.context.maps import source_to_tests
 
@@ -102,6 +100,10 @@ def _test_text(path: str, text: str) -> str:
     return "\n".join(text[start:end] for start, end in syntax.inline_tests(path, text)) if is_code(path) else text
 
 
+def same_tests(path: str, old: str, new: str) -> bool:
+    return _bare(_test_text(path, old)) == _bare(_test_text(path, new))
+
+
 def only_inline_tests_differ(path: str, old: str, new: str) -> bool:
     def code(text: str) -> list[str]:
         for start, end in reversed(syntax.inline_tests(path, text)):
@@ -123,7 +125,7 @@ def since_accepted(course: Course, change: Change) -> Change:
 def may_change(course: Course, path: str, accepted_text: str, text: str) -> bool:
     """More tests, other formatting, or a fix that a tool or the reviewer asked for."""
     ws = course.ws
-    if keeps(path, accepted_text, text) or _bare(_test_text(path, accepted_text)) == _bare(_test_text(path, text)):
+    if keeps(path, accepted_text, text) or same_tests(path, accepted_text, text):
         return True
     known = ws.ledger.get(Accepted, ws.worktree, course.session) or Accepted({})
     asked = (row.value for row in ws.ledger.rows(Finding, after=known.since, session=course.session))

@@ -8,14 +8,14 @@ from secondsig.core.change import Change
 from secondsig.core.errors import SetupError
 from secondsig.core.finding import Finding
 from secondsig.core.gate import State, Verdict, decide
-from secondsig.core.workflow import REVIEW, Subject
+from secondsig.core.workflow import OF_A_STEP, REVIEW, Subject, base_kind
 from secondsig.ledger.records import Call, Decision, Job, Latest, Question, Refused, Remark, Review
 from secondsig.ledger.store import Row
 from secondsig.review import history, quota
 from secondsig.views import messages, reports
 from secondsig.views.reports import Standing, Status
-from secondsig.work import claims, jobs, mail, passed, pauses, permits, stopping, tasks, verdicts
-from secondsig.workspace import Workspace, settings_file, user_ledger, workflow_files
+from secondsig.work import claims, guidance, jobs, mail, passed, pauses, permits, plans, stopping, tasks, verdicts
+from secondsig.workspace import Workspace, prompt_files, settings_file, user_ledger, workflow_files
 
 
 def standing(ws: Workspace, session: str) -> Standing:
@@ -37,7 +37,8 @@ def standings(ws: Workspace, session: str = "") -> list[Standing]:
 def settings_note(ws: Workspace) -> str:
     try:
         written = settings_file.load(ws.repo.root, ws.env)
-        changed = written != ws.settings or workflow_files.own(ws.repo.root, written.workflow) != ws.trust.workflows
+        own = workflow_files.own(ws.repo.root, written.workflow), prompt_files.own(ws.repo.root)
+        changed = written != ws.settings or own != (ws.trust.workflows, ws.trust.prompts)
     except SetupError as error:
         return f"{error} The settings last accepted stay in force."
     return "The settings changed. Those last accepted stay in force until you run `secondsig trust`." * changed
@@ -169,8 +170,20 @@ def _apply(ws: Workspace, held: Standing) -> tuple[str, str]:
     return "Settled: the agent must apply the findings.", "The person sided with the findings below. Fix them now."
 
 
+def confirm(ws: Workspace, session: str) -> str:
+    """A step that waits for the person's yes gets that, and nothing more."""
+    course, verdict = guidance.position(ws, session)
+    owed = verdict.owed
+    if not (owed and verdict.step and owed.owed_by == "person" and base_kind(owed.kind) in OF_A_STEP):
+        return ""
+    plans.confirm(course, verdict.step)
+    return f"Confirmed: {verdict.step.name}."
+
+
 def approve(ws: Workspace, session: str) -> str:
     """All that is uncommitted or unjudged in this worktree, as it is now."""
+    if confirmed := confirm(ws, session):
+        return confirmed
     now = claims.observe(ws)
     waiting = [each.change for each in standings(ws, session)]
     refused = ws.ledger.get(Refused, ws.worktree)

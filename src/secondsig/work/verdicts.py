@@ -2,13 +2,13 @@
 
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.gate import State, Verdict, decide
-from secondsig.core.workflow import PROVE, REVIEW, Step, Subject, Workflow, needs
+from secondsig.core.workflow import PROVE, REVIEW, Step, Subject, Workflow, is_review, needs
 from secondsig.ledger.records import Decision, Question, Round
 from secondsig.ledger.store import Row
 from secondsig.system.process import CancelCheck
 from secondsig.work import claims, steps, test_first
 from secondsig.work.course import Course
-from secondsig.work.sources import REVIEWS, Sources
+from secondsig.work.sources import Sources
 from secondsig.workspace import Workspace
 
 ENDS_A_DISPUTE = ("opened", "ship", "apply")
@@ -46,7 +46,7 @@ def workflow_for(course: Course, subject: Subject) -> Workflow:
     after += [Step("docs", ("docs",))] * (occasion == "done")
     after += [REVIEW] * (bool(files) and (occasion == "done" or not needs(workflow, "tests")))
     first, last = ([step for step in extra if not needs(workflow, step.needs[0])] for extra in (before, after))
-    reviews = [step for step in workflow if step.needs == REVIEW.needs or (step.closing and not step.unlocks)]
+    reviews = [step for step in workflow if step.needs[0] == "review" or (step.closing and not step.unlocks)]
     workflow = (*first, *(step for step in workflow if step not in reviews), *last, *reviews)
     if review_deferred(course.ws, subject):
         return tuple(step for step in workflow if not {"review", "security-review", "approval"} & set(step.needs))
@@ -92,7 +92,7 @@ def assess(ws: Workspace, subject: Subject, *, since: int | None = None) -> Verd
                 evidence |= {kind: item} if (item := sources.look(step, kind)) else {}
     asked = questions(ws, subject.session) if subject.session and subject.occasion not in ("check", "review") else []
     findings = ws.standing(id_ for item in evidence.values() for id_ in item.findings)
-    refused = {id_ for item in evidence.values() if item.kind in REVIEWS for id_ in item.findings}
+    refused = {id_ for item in evidence.values() if is_review(item.kind) for id_ in item.findings}
     return decide(
         workflow,
         list(evidence.values()),

@@ -1,7 +1,6 @@
 """One linked worktree per task, on a branch of the task's name."""
 
 import hashlib
-import json
 import os
 import re
 import shutil
@@ -11,15 +10,13 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from secondsig.core.errors import CouldNotRun, SetupError
+from secondsig.core.errors import SetupError
 from secondsig.ledger.records import Record, Task
 from secondsig.ledger.store import open_ledger
 from secondsig.repo import objects, snapshot
-from secondsig.repo.git import GitError, Repo, enclosing, joined, split
-from secondsig.scan import gh
-from secondsig.system.environment import GIT_LOCAL, home
-from secondsig.system.process import capture
-from secondsig.work import claims
+from secondsig.repo.git import GitError, Repo, enclosing, joined, plain_git, split
+from secondsig.system.environment import home
+from secondsig.work import claims, pull_requests
 from secondsig.workspace import Workspace
 
 How = Literal["merge", "pr", "keep"]
@@ -37,15 +34,6 @@ class TaskBranch(Record, frozen=True):
     root: str = ""
     copied: dict[str, str] = {}  # noqa: RUF012
     """Digests of the ignored files that `start` put there."""
-
-
-def plain_git(repo: Repo, *args: str, stdin: bytes = b"") -> str:
-    """Git as the caller would run it: on their objects, with their hooks, which must still see an agent's markers."""
-    env = {name: value for name, value in repo.env.items() if not GIT_LOCAL.fullmatch(name)}
-    done = capture(["git", *args], cwd=repo.root, env=env, stdin=stdin)
-    if done.returncode:
-        raise GitError(f"git {args[0]} failed: {os.fsdecode(done.stdout + done.stderr).strip()}")
-    return os.fsdecode(done.stdout).strip()
 
 
 def default_branch(repo: Repo) -> str:
@@ -246,21 +234,14 @@ def _merge(main: Repo, task: str, target: str) -> str:
 
 
 def _open_pull_request(main: Repo, task: str, target: str) -> str:
-    url, subjects = main.line("config", "remote.origin.url", check=False), _commits(main, task, target, "%s")[::-1]
-    if not (":" in url and (place := gh.hosted(url, main.env))):
+    place, subjects = pull_requests.place(main), _commits(main, task, target, "%s")[::-1]
+    if place is None:
         raise SetupError("a pull request needs a remote `origin` on GitHub. For another host of it, set GH_HOST.")
     if not subjects:
         raise SetupError(f"{task} has no commit that {target} lacks.")
-    plain_git(checkouts(main).get(task, main), "push", "-u", "origin", f"refs/heads/{task}:refs/heads/{task}")
+    pull_requests.push(checkouts(main).get(task, main), task)
     known = open_ledger(main.store).last(Task, key=task)
     closes = [f"\nCloses #{known.value.issue}"] if known and known.value.issue else []
     body = "\n".join([*(f"- {each}" for each in subjects), *closes])
-    wanted = {"head": task, "base": target, "title": subjects[0], "body": body}
-    try:
-        query = f"/pulls?head={place.name.partition('/')[0]}:{task}"
-        link = gh.api(place, query, "--jq", ".[].html_url", env=main.env, timeout=60).strip()
-        options, sent = ("--input", "-", "--jq", ".html_url"), json.dumps(wanted).encode()
-        link = link or gh.api(place, "/pulls", *options, env=main.env, timeout=60, stdin=sent).strip()
-    except CouldNotRun as cause:
-        raise SetupError(f"{task} was pushed, but no pull request was opened: {cause}") from None
-    return f"Pushed {task}. Its pull request is {link.decode()}"
+    link = pull_requests.open_(main, place, task, target, subjects[0], body, update=False)
+    return f"Pushed {task}. Its pull request is {link}"

@@ -21,6 +21,8 @@ class Trust(msgspec.Struct, frozen=True, kw_only=True):
     """Digests of the repository's files that the reviewer command runs."""
     workflows: dict[str, Workflow] = {}
     """The project's own."""
+    prompts: dict[str, str] = {}
+    """The project's own, by name."""
     clone: str = ""
     authors: tuple[str, ...] = ("claude",)
     """The hosts for which the reviewers were chosen."""

@@ -29,7 +29,7 @@ def _folders(site: Site, folder: str) -> list[Path]:
 
 def program_folders(site: Site, folder: str) -> list[Path]:
     found = [each / "node_modules" / ".bin" for each in _folders(site, folder)]
-    site.watch(*(site.live_roots[0] / each.relative_to(site.root) for each in found))
+    site.watch(*(root / each.relative_to(site.root) for root in site.live_roots for each in found))
     return found
 
 

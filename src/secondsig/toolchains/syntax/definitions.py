@@ -110,6 +110,16 @@ def definitions(path: str, source: str) -> Iterator[Definition]:
             yield Definition(name, owner, kind, nodes.line(named), place.start.line + 1, last)
 
 
+def signatures(path: str, source: str) -> str:
+    """The source less the bodies of its functions."""
+    lines = source.split("\n")
+    hidden = set[int]()
+    for each in (each for each in definitions(path, source) if each.kind == "function"):
+        opens = (n for n in range(each.line, each.last) if lines[n - 1].rstrip().endswith((":", "{", "=>")))
+        hidden.update(range(next(opens, each.last) + 1, each.last + 1))
+    return "\n".join(line for number, line in enumerate(lines, 1) if number not in hidden and line.strip())
+
+
 def _is_declared(node: SgNode, value: SgNode | None) -> bool:
     """Not an import, a change to something that exists, or a local of a function with no name."""
     if node.kind() == "assignment_expression" or (value and value.text().startswith("require(")):

@@ -8,6 +8,7 @@ from secondsig.core.errors import SetupError
 from secondsig.core.wording import counted
 from secondsig.ledger.records import Record
 from secondsig.repo import branches, objects
+from secondsig.repo.git import plain_git
 from secondsig.scan.visibility import Visibility, visibility
 from secondsig.system.locks import Lock
 from secondsig.work import records_ref, tasks, worktrees
@@ -157,7 +158,7 @@ class Exchange:
         if not start or nothing_new or trees.is_known(self.ws, branch, work):
             return None
         if not repo.resolve(ref):
-            worktrees.plain_git(repo, "branch", branch, start)
+            plain_git(repo, "branch", branch, start)
         if work.linked and worktrees.NAME.fullmatch(branch) and not branches.is_default(repo, branch):
             return tasks.workspace_at(self.ws, worktrees.start(self.ws, branch))
         self.report.held.append(f"There is work on the branch {branch}. Switch to it, and pull again.")

@@ -15,9 +15,8 @@ from secondsig.core.errors import SetupError
 from secondsig.core.finding import Finding
 from secondsig.ledger.records import Record, Task
 from secondsig.repo import objects
-from secondsig.repo.git import GitError, Repo, joined
+from secondsig.repo.git import GitError, Repo, joined, plain_git
 from secondsig.work import records_ref
-from secondsig.work.worktrees import plain_git
 
 FILE = "parcel.json"
 Name = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][\w.-]{0,99}\Z")]

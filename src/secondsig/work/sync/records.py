@@ -16,10 +16,11 @@ from secondsig.review import history
 from secondsig.system.files import write_text
 from secondsig.work import claims, mail, tasks
 from secondsig.work.course import DOCS
-from secondsig.work.sources import REVIEWS
 from secondsig.work.sync.parcel import Document, Parcel, Report, SentFinding, SentTask
 from secondsig.work.sync.portable import Portable
 from secondsig.workspace import Workspace, workflow_files
+
+REVIEWS = ("tests-review", "security-review", "review")
 
 FOLDER, NOTES = Path(".secondsig", "tasks"), "notes"
 ELSEWHERE = "on another machine: "
@@ -98,7 +99,7 @@ def pack_findings(ws: Workspace) -> tuple[SentFinding, ...]:
     return tuple(
         SentFinding(origin_of(ws, each.id), each, kind)
         for kind in REVIEWS
-        for each in history.carried(ws, change, history.Lens(kind), "")
+        for each in history.carried(ws, change, kind, "")
         if each.holds
     )
 
@@ -126,7 +127,7 @@ def unpack_findings(ws: Workspace, sent: Sequence[SentFinding], report: Report) 
     ids = {each.origin: _unpack_finding(ws, each, report) for each in sent}
     for kind in REVIEWS if change.files else ():
         new = [ids[each.origin] for each in sent if each.review == kind and ws.ledger.once("synced", each.origin)]
-        own = [each.id for each in history.carried(ws, change, history.Lens(kind), "")]
+        own = [each.id for each in history.carried(ws, change, kind, "")]
         if set(new) - set(own):
             found = ws.standing([*own, *new])
             evidence = Evidence(kind, Outcome.FAILED, "findings from another machine", tuple(each.id for each in found))

@@ -15,7 +15,7 @@ from secondsig.guard.place import Place
 from secondsig.guard.protection import Protected
 from secondsig.ledger.records import Active, Backup, Claim, Cleared, Decision, Record
 from secondsig.repo import objects, outgoing, withheld
-from secondsig.repo.git import Repo, split
+from secondsig.repo.git import Repo, plain_git, split
 from secondsig.repo.snapshot import Snapshot
 from secondsig.repo.tree import Tree
 from secondsig.scan import changes
@@ -25,7 +25,6 @@ from secondsig.system.paths import WINDOWS, spelled
 from secondsig.work import backups, claims, screening, tasks
 from secondsig.work.sync import parcel, records, transcripts
 from secondsig.work.sync.parcel import AgentFile, Report, Work
-from secondsig.work.worktrees import plain_git
 from secondsig.workspace import Workspace
 
 PULLED = "pulled"

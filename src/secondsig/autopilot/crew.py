@@ -1,0 +1,65 @@
+"""Start a fresh agent for one phase, with that phase's instructions and the least rights that it needs."""
+
+import os
+import sys
+from pathlib import Path
+from typing import get_args
+
+from msgspec.structs import replace
+
+from secondsig.core.errors import CouldNotRun, SetupError
+from secondsig.core.settings import AgentName, RoleSettings
+from secondsig.core.workflow import Role
+from secondsig.hosts import HOSTS
+from secondsig.hosts.protocol import Rights
+from secondsig.ledger.records import Session
+from secondsig.models import MODELS, READERS
+from secondsig.review import calls, quota
+from secondsig.setup import codex_trust
+from secondsig.setup.hooks import Installation
+from secondsig.system import process
+from secondsig.system.environment import for_child, which
+from secondsig.workspace import Workspace
+
+ROLES: tuple[Role, ...] = get_args(Role)
+
+
+def cast(ws: Workspace) -> dict[Role, AgentName]:
+    """An agent without our hooks would work with no guard."""
+    settings, env = ws.settings.run, ws.env
+    hooked = [
+        name
+        for name in get_args(AgentName)
+        if which(name, env) and any(Installation(HOSTS[name], scope, env).present() for scope in (ws.repo, None))
+    ]
+    usual = settings.agent or next(iter(hooked), "claude")
+    found = {role: getattr(settings, role).agent or usual for role in ROLES}
+    for name in dict.fromkeys(found.values()):
+        if not which(name, env):
+            raise SetupError(f"{name} is not installed. {HOSTS[name].INSTALL}, or name another under [run] agent.")
+        if name not in hooked or (name == "codex" and codex_trust.problem(ws.repo.root, env)):
+            raise SetupError(f"our hooks do not run in {HOSTS[name].TITLE}. Run `secondsig init --host {name}`.")
+    return found
+
+
+def work(ws: Workspace, session: str, role: Role, agent: AgentName, prompt: str, seconds: float, usd: float) -> str:
+    """Its last message."""
+    own: RoleSettings = getattr(ws.settings.run, role)
+    rights: Rights = "read" if role == "planner" else "shell" if own.shell or role == "scaffolder" else "edit"
+    argv = [*HOSTS[agent].headless(rights), *(["--model", own.model] if own.model else []), *own.args]
+    argv += ["--max-budget-usd", f"{max(usd, 0.01):.2f}"] * (agent == "claude")
+    env = {**for_child(ws.env), "SECONDSIG_SESSION": session, "PWD": str(ws.repo.root)}
+    env.pop("SECONDSIG_DISABLE", None)
+    if not which("secondsig", env):
+        env["PATH"] = os.pathsep.join((env.get("PATH", ""), str(Path(sys.executable).parent)))
+    if known := ws.ledger.get(Session, "", session):
+        # So that another vendor reviews what this one writes.
+        ws.ledger.put(replace(known, host=agent), "", session)
+    quota.spend_in_run(ws.ledger, ws.worktree, ws.settings.run.calls)
+    done = process.run(argv, cwd=ws.repo.root, env=process.tagged(env, session), stdin=prompt, timeout=seconds)
+    said = READERS[agent](done)
+    problem = calls.trouble(said, MODELS[agent].LOGIN, seconds)
+    calls.log(ws, session, agent, role, prompt, said._replace(thread=""), problem, done.seconds)
+    if problem:
+        raise CouldNotRun(ws.masker.clean(f"the {role}, {agent}, {problem}"))
+    return said.text

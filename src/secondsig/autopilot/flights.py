@@ -1,0 +1,94 @@
+"""Begin a run in a worktree of its own, or find one to go on with."""
+
+import os
+import re
+import time
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from secondsig import toolchains
+from secondsig.core.errors import SetupError
+from secondsig.core.settings import RUN
+from secondsig.ledger.records import Active, Flight, Request, Session, Task
+from secondsig.repo.git import plain_git
+from secondsig.repo.tree import Tree
+from secondsig.system.environment import for_child, without_keys
+from secondsig.system.files import write_text
+from secondsig.work import sessions, tasks, worktrees
+from secondsig.work.course import Course
+from secondsig.workspace import Workspace
+
+WORKFLOW = "autopilot"
+
+
+def is_empty(ws: Workspace) -> bool:
+    files = Tree(ws.repo, "HEAD").files if ws.repo.resolve("HEAD") else {}
+    return not any(toolchains.is_source(path) for path in files) and not ws.settings.commands.test
+
+
+def begin(ws: Workspace, task: Task, request: str, plan: str, stack: str, agent: str) -> Workspace:
+    """`task` is added if it has no id yet."""
+    if not ws.repo.resolve("HEAD"):
+        if ws.repo.git("ls-files", "--cached"):
+            raise SetupError("a run begins from a commit, and this repository has none yet. Commit your files first.")
+        plain_git(ws.repo, "commit", "--allow-empty", "-m", "Start the project")
+    if task.status in ("done", "dropped") or any(run.task == task.id for run in every(ws).values()):
+        raise SetupError(
+            f"{task.id} is {task.status}." + " `secondsig run --resume` goes on." * (task.status == "active")
+        )
+    task = task if task.id else tasks.add(ws, task, agent)
+    tasks.require_ready(ws, task)
+    words = re.findall(r"[a-z0-9]+", task.title.lower())[:5]
+    there = tasks.workspace_at(ws, worktrees.start(ws, "-".join([task.id, *words])[:60].rstrip("-")))
+    tasks.move(tasks.where_active(ws, task.id, ""), there, task.id, restart=True)
+    task = tasks.start(there, tasks.save(there, replace(tasks.named(ws, task.id), workflow=WORKFLOW), agent), "")
+    asked = "\n".join([request or task.title, *(f"Must: {each}" for each in task.criteria)])
+    there.ledger.put(Flight(task.id, "", ws.masker.clean(asked), stack), there.worktree)
+    if plan:
+        write_text(document(there), plan)
+    return there
+
+
+def document(ws: Workspace) -> Path:
+    course = Course(ws, "")
+    return course.document(next(step for step in course.steps if step.role == "planner"))
+
+
+def every(ws: Workspace) -> dict[str, Flight]:
+    """By worktree."""
+    found = {scope: ws.ledger.get(Flight, scope) for scope in ws.ledger.scopes(Flight)}
+    return {scope: run for scope, run in found.items() if run and tasks.named(ws, run.task).status != "dropped"}
+
+
+def find(ws: Workspace, typed: str | None, agent: str) -> Workspace:
+    runs, wanted = every(ws), tasks.named(ws, typed).id if typed else None
+    mine = {scope: run for scope, run in runs.items() if wanted in (None, run.task) and (run.inside or not agent)}
+    scopes = [ws.worktree] if ws.worktree in mine else list(mine)
+    if len(scopes) > 1:
+        raise SetupError(f"several runs are unfinished ({', '.join(run.task for run in mine.values())}). Add --task.")
+    if not scopes:
+        raise SetupError("no run is unfinished here.")
+    if (there := tasks.of_worktree(ws, scopes[0])) is None:
+        task = mine[scopes[0]].task
+        raise SetupError(f"the worktree of {task} is gone. `secondsig task drop {task}` ends its run.")
+    return there
+
+
+def board(ws: Workspace, agent: str) -> Flight:
+    """The calling agent does the roles itself. For a person, fresh agents do, under one lasting session."""
+    run, active = ws.ledger.get(Flight, ws.worktree), ws.ledger.get(Active, ws.worktree)
+    assert run
+    session = agent or (run.session if run.session.startswith(RUN) else RUN + os.urandom(6).hex())
+    if session != run.session:
+        ws.record(Request(run.request), session=session)
+    if agent:
+        sessions.visit(ws, agent)
+    else:
+        known = ws.ledger.get(Session, "", session)
+        env = without_keys(for_child(ws.env))
+        ws.ledger.put(Session(known.host if known else "", os.getpid(), time.time(), env=env), "", session)
+    if active:
+        ws.ledger.put(replace(active, session=session), ws.worktree)
+    # A person who resumes wants it tried again.
+    return replace(run, session=session, inside=bool(agent), tries=run.tries if agent else {})

@@ -1,0 +1,20 @@
+import click
+
+from secondsig.cli import common
+from secondsig.work import learning
+
+
+@click.command("learn")
+@click.option("--apply", "applying", is_flag=True, help="Write them. For people only.")
+@common.as_json
+def command(applying: bool, as_json: bool) -> None:
+    """Show the lessons from fixed findings, as an edit to AGENTS.md and the progress log."""
+    if applying:
+        common.people_only("learn --apply")
+    ws = common.caller().ws
+    rows = learning.waiting(ws)
+    edit = learning.apply(ws, rows) if applying else learning.as_diff(learning.edits(ws, rows))
+    ending = "Written." if applying else "To write this: secondsig learn --apply"
+    lessons = [{"finding": row.key, "path": row.value.path, "text": row.value.text} for row in rows]
+    data = {"lessons": lessons, "edit": edit, "applied": applying}
+    common.finish(f"{edit}\n{ending}" if edit else "There is no new lesson.", data, as_json)

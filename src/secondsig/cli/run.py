@@ -1,0 +1,95 @@
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from secondsig.cli import common
+from secondsig.core.errors import SetupError
+from secondsig.core.settings import RUN
+from secondsig.ledger.records import Task
+from secondsig.work import documents, identity, plans, tasks
+from secondsig.workspace import Workspace, trusted
+
+POSITIVE = click.FloatRange(0, min_open=True)
+
+
+def _approves(plan: str) -> bool | str:
+    common.say(f"\n{plan}\n")
+    try:
+        answer = str(click.prompt("Go ahead? yes, no, or say what to change")).strip()
+    except click.Abort:
+        return False
+    return {"y": True, "yes": True, "n": False, "no": False}.get(answer.lower().rstrip(".!"), answer or False)
+
+
+def _begin(ws: Workspace, feature: str, agent: str, given: dict[str, Any]) -> Workspace:
+    from secondsig.autopilot import crew, flights
+
+    if (given["task"] and given["issue"]) or not (feature or given["task"] or given["issue"] or given["plan"]):
+        raise click.UsageError("Say what to build, or give one of --issue, --task and --plan.")
+    if given["plan"] and agent and ws.repo.relative(given["plan"].resolve()) is None:
+        raise SetupError(f"{given['plan']} is outside this repository.")
+    plan, stack = plans.given(given["plan"]) if given["plan"] else "", given["stack"]
+    if not agent:
+        crew.cast(ws)
+    if not stack and flights.is_empty(ws):
+        if agent or not sys.stdin.isatty():
+            raise SetupError('this project is empty. Name its stack, as in --stack "Python with pytest and ruff".')
+        stack = click.prompt("This project is empty. Which stack, such as Python with pytest and ruff")
+    title = (feature.partition("\n")[0] or documents.title(plan))[:100]
+    task = tasks.named(ws, given["task"]) if given["task"] else Task("", title, issue=given["issue"])
+    request = "\n\n".join(filter(None, (feature, tasks.issue_text(ws, task.issue) if task.issue else "")))
+    return flights.begin(ws, task, request, plan, stack if flights.is_empty(ws) else "", agent)
+
+
+@click.command("run")
+@click.argument("feature", nargs=-1)
+@click.option("--issue", type=click.IntRange(1), metavar="N", help="Build this GitHub issue.")
+@click.option("--task", metavar="ID", help="Build this task.")
+@click.option("--plan", type=click.Path(path_type=Path), metavar="FILE", help="Start from this plan.")
+@click.option("--stack", metavar="TEXT", help="For an empty project: the language and tools to set up.")
+@click.option("--resume", is_flag=True, help="Go on with a run. FEATURE then adds to it, and needs approval again.")
+@click.option("--yes", "-y", is_flag=True, help="Approve the reviewed plan without asking.")
+@click.option("--minutes", type=POSITIVE, help="The run's budget of time, in all.")
+@click.option("--calls", type=click.IntRange(1), help="Its budget of agent and reviewer calls.")
+@click.option("--tokens", type=click.IntRange(1), help="Its budget of tokens.")
+@click.option("--usd", type=POSITIVE, help="Its budget of dollars, as far as the CLIs report them.")
+def command(feature: tuple[str, ...], resume: bool, yes: bool, **given: Any) -> None:
+    """Take a FEATURE from plan to pull request. You approve the plan once. It never merges."""
+    from secondsig.autopilot import flights
+    from secondsig.autopilot.pilot import Console, Halt, Pilot
+
+    budgets = {name: given[name] for name in ("minutes", "calls", "tokens", "usd") if given[name]}
+    if yes or budgets:
+        common.people_only(f"run --{next(iter(budgets), 'yes')}")
+    if (ws := trusted(common.repo().root, os.environ)) is None:
+        raise SetupError("a run needs our hooks and your trust. Run `secondsig init` first.")
+    agent, text = identity.agent_session(os.environ, ws) or "", " ".join(feature).strip()
+    if agent == identity.UNKNOWN or agent.startswith(RUN):
+        raise SetupError("`run` is for a person, or for an agent in whose session our hooks fire.")
+    ws = flights.find(ws, given["task"], agent) if resume else _begin(ws, text, agent, given)
+    began = time.monotonic()
+
+    def progress(line: str) -> None:
+        minutes, seconds = divmod(int(time.monotonic() - began), 60)
+        common.say(f"{minutes:02}:{seconds:02}  {line}")
+
+    with ws.lock("run").held(wait=False) as held:
+        if held is None:
+            raise SetupError(f"this run is still going on, in {ws.repo.root}.")
+        run = flights.board(ws, agent)
+        run = replace(run, budgets=run.budgets | budgets)
+        settings = replace(ws.settings, run=replace(ws.settings.run, **run.budgets))
+        approves = None if agent else (lambda plan: True) if yes else _approves
+        pilot = Pilot(Workspace(ws.repo, replace(ws.trust, settings=settings)), run, Console(progress, approves))
+        progress(f"{run.task}, in {ws.repo.root}")
+        try:
+            common.say(pilot.fly(text if resume else ""))
+        except Halt as halt:
+            common.finish(halt.text, None, False, halt.status)
+        except KeyboardInterrupt:
+            common.finish("Interrupted. Nothing is lost: `secondsig run --resume` goes on.", None, False, 130)

@@ -1,0 +1,31 @@
+"""A marked block of ours in a Markdown file of the project's."""
+
+import re
+
+
+def _pattern(name: str) -> str:
+    start = f"<!-- {name}:start -->"
+    return rf"{start}((?:(?!{start}).)*?)<!-- {name}:end -->"
+
+
+def _newline(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
+def get(text: str, name: str) -> str:
+    found = re.search(_pattern(name), text, re.DOTALL)
+    return found[1] if found else ""
+
+
+def put(text: str, name: str, body: str) -> str:
+    block = f"<!-- {name}:start -->\n{body}\n<!-- {name}:end -->".replace("\n", _newline(text))
+    new, found = re.subn(_pattern(name), lambda _: block, text, count=1, flags=re.DOTALL)
+    return new if found else text + _newline(text) * bool(text) + block + _newline(text)
+
+
+def remove(text: str, name: str) -> str:
+    return re.sub(rf"(\r?\n)?{_pattern(name)}\r?\n\Z|{_pattern(name)}(\r?\n)?", "", text, flags=re.DOTALL)
+
+
+def appended(text: str, lines: str) -> str:
+    return text + ("\n" * (not text.endswith("\n")) + lines).replace("\n", _newline(text))

@@ -1,0 +1,196 @@
+"""Put a change before its reviewers: in one call, on from the last round, or a lens to a call, side by side."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import TypeVar
+
+import msgspec
+
+from secondsig.core.change import Change, digest
+from secondsig.core.errors import CouldNotRun
+from secondsig.core.evidence import Evidence
+from secondsig.core.finding import CRITERION, Weight, at_least
+from secondsig.core.review import Answer
+from secondsig.core.settings import Effort
+from secondsig.ledger.records import Decision, Request, Review, Unwatched
+from secondsig.review import history, lenses, lessons, prompts, shown
+from secondsig.review.calls import Heard, LostThread, Reviewer, first_that_answers
+from secondsig.review.lenses import Seat
+from secondsig.workspace import Workspace
+
+T = TypeVar("T")
+PARTS_AT_ONCE, REQUESTS = 4, 4
+
+
+class Sitting(msgspec.Struct, frozen=True):
+    seat: Seat
+    causes: Sequence[str]
+    """Why the reviewers before this one failed, or with no answers, why all did."""
+    answers: Sequence[Answer] = ()
+    reviewer: str = ""
+    label: str = ""
+    thread: str = ""
+
+
+def _side_by_side(jobs: Sequence[Callable[[], T]], most: int, abandoned: threading.Event) -> list[T]:
+    """The first stays on this thread, where Ctrl-C arrives."""
+    with ThreadPoolExecutor(max(most - 1, 1)) as pool:
+        others = [pool.submit(job) for job in jobs[1:]]
+        try:
+            return [jobs[0](), *(future.result() for future in others)]
+        except (KeyboardInterrupt, SystemExit):
+            abandoned.set()
+            raise
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+class Panel:
+    def __init__(
+        self,
+        ws: Workspace,
+        change: Change,
+        whole: shown.Shown,
+        brief: history.Brief,
+        session: str,
+        results: Sequence[Evidence],
+        deciding: bool,
+    ) -> None:
+        self.ws, self.change, self.whole, self.brief = ws, change, whole, brief
+        self.session, self.deciding = session, deciding
+        observed = ws.standing(id_ for item in results for id_ in item.findings)
+        signs = deciding and brief.kind == history.KIND
+        self.to_sign = [each for each in observed if each.weight is Weight.NEEDS_SIGNATURE and signs]
+        self.results = prompts.results(results, [f for f in observed if f.weight is not Weight.NEEDS_SIGNATURE])
+        self.carried = history.carried(ws, change, brief.kind, session)
+        self.open = [finding for finding in self.carried if finding.holds]
+        self.dismissed = history.dismissed(ws, change)
+        self.together, self.each = lenses.seats(ws, change, whole, brief, deciding=deciding)
+
+    def effort(self, seat: Seat) -> Effort:
+        settings = self.ws.settings.review
+        return lenses.effort(seat.tier, settings) if self.deciding else settings.mid_task_effort
+
+    def convene(self, reviewers: list[Reviewer], abandoned: threading.Event) -> list[Sitting]:
+        ws, seats = self.ws, self.each if self.each and not self._since else [self.together]
+        context = self._context if len(seats) > 1 else None
+        key = digest(self.change, history.policy(ws, self.brief), context, self._material(self.whole, "", rule=True))
+        kept = ws.ledger.items(Sitting, key)
+
+        def sit(seat: Seat) -> Sitting:
+            return kept.get(seat.name) or self._until_sure(reviewers, seat, seat == seats[0], abandoned)
+
+        sittings = _side_by_side([partial(sit, seat) for seat in seats], len(seats), abandoned)
+        # Until each lens has answered, the answers of the others are kept, so that they need not be paid for again.
+        complete = all(each.answers for each in sittings)
+        for each in (each for each in sittings if each.answers and len(seats) > 1):
+            ws.ledger.drop(Sitting, key, each.seat.name) if complete else ws.ledger.put(each, key, each.seat.name)
+        return sittings
+
+    def _until_sure(self, reviewers: list[Reviewer], seat: Seat, rules: bool, abandoned: threading.Event) -> Sitting:
+        """A lens that suspects something serious, and is not sure, is asked once more on the next tier up."""
+        settings, first = self.ws.settings.review, self._sit(reviewers, seat, rules, abandoned)
+        found = (finding for answer in first.answers for finding in answer.findings)
+        unsure = any(
+            at_least(f.severity, settings.block_severity) and f.confidence < settings.block_confidence for f in found
+        )
+        higher = seat._replace(tier=lenses.above(seat.tier))
+        if not (unsure and seat.alone and self.deciding) or higher == seat or self.brief.focus.depth:
+            return first
+        second = self._sit(reviewers, higher, rules, abandoned)
+        return second if second.answers else first
+
+    def _sit(self, reviewers: list[Reviewer], seat: Seat, rules: bool, abandoned: threading.Event) -> Sitting:
+        try:
+            (reviewer, heard), causes = first_that_answers(
+                reviewers, lambda reviewer: (reviewer, self._ask(reviewer, seat, rules, abandoned))
+            )
+        except CouldNotRun as cause:
+            return Sitting(seat, [str(cause)])
+        return Sitting(seat, causes, [each.answer for each in heard], reviewer.name, reviewer.label, heard[0].thread)
+
+    @cached_property
+    def _since(self) -> tuple[Review, shown.Shown] | None:
+        """The round to go on from, and what is new since. One call cannot stand in for lenses that never ran."""
+        earlier = history.resumable(self.ws, self.change, self.brief, self.session)
+        if earlier is None or (self.each and not earlier.by_lens):
+            return None
+        # A file that left the change went back to its base.
+        now = {path: old for path, (old, _) in earlier.files.items()} | self.change.new_entries
+        then = self.change.old_entries | {path: new for path, (_, new) in earlier.files.items()}
+        since = shown.diff(self.ws, {path: (then[path], now[path]) for path in now if then[path] != now[path]})
+        too_much = len(prompts.parts(since)) > 1 or (self.each and lenses.is_large(since, self.ws.settings.review))
+        return None if too_much else (earlier, since)
+
+    def _ask(self, reviewer: Reviewer, seat: Seat, rules: bool, abandoned: threading.Event) -> list[Heard]:
+        if self._since and (earlier := self._since[0]).reviewer == reviewer.name:
+            since, finished = self._since[1], ["finished"] * (self.deciding and not earlier.deciding)
+            material = {"request": self.request(earlier.heard), **self._material(since, prompts.parts(since)[0], rules)}
+            # That thread knows only its own lens.
+            opening = ["next-round", *finished, *seat.instructions * earlier.by_lens]
+            with suppress(LostThread):
+                return [self._send(reviewer, seat, opening, material, earlier.thread)]
+        pieces, context = prompts.parts(self.whole), self._context
+
+        def send(number: int) -> Heard:
+            scope = f"This is part {number + 1} of {len(pieces)} of the diff. Others review the rest."
+            material = context | {"scope": scope if len(pieces) > 1 else ""}
+            material |= self._material(self.whole, pieces[number], rules and number == 0)
+            return self._send(reviewer, seat, [self.brief.opening, *seat.instructions], material)
+
+        return _side_by_side([partial(send, number) for number in range(len(pieces))], PARTS_AT_ONCE, abandoned)
+
+    @cached_property
+    def _context(self) -> dict[str, str]:
+        ws, change, request, size = self.ws, self.change, self.request(0), len(prompts.parts(self.whole)[0])
+        return {
+            "request": request,
+            "guide": prompts.guidance(ws, change, size),
+            "lessons-from-earlier-reviews": lessons.for_review(ws, change),
+            "around-the-change": prompts.surroundings(ws, change, request, size) if ws.settings.features.map else "",
+        }
+
+    def _material(self, diff: shown.Shown, piece: str, rule: bool) -> dict[str, str]:
+        ws = self.ws
+        return {
+            "task": self.brief.task,
+            "results": self.results,
+            "changed-but-not-shown": "\n".join(f"{path}: {reason}" for path, reason in diff.left_out.items()),
+            "diff": piece or "(no difference to show)",
+            "open-findings": prompts.listed(ws, self.open) if rule else "",
+            "to-sign": prompts.listed(ws, self.to_sign, 4500) if rule else "",
+            "written-but-ignored-by-git": "\n".join(
+                (ws.ledger.get(Unwatched, ws.worktree, self.session) or Unwatched()).ignored
+            ),
+            "settled-do-not-raise-again": prompts.settled(ws, self.dismissed[:5]),
+        }
+
+    def _send(
+        self, reviewer: Reviewer, seat: Seat, opening: list[str], material: dict[str, str], thread: str = ""
+    ) -> Heard:
+        to_sign = {each.rule == CRITERION for each in self.to_sign if material["to-sign"]}
+        extra = {
+            "task": self.brief.task and self.brief.opening in (history.KIND, "tests-review"),
+            "rulings": material["open-findings"],
+            "lessons": material["open-findings"] and self.ws.settings.features.learning,
+            "signatures": False in to_sign,
+            "acceptance": True in to_sign,
+            "unfinished": not self.deciding,
+        }
+        instructions = [*opening, *(name for name, wanted in extra.items() if wanted)]
+        prompt = prompts.compose(instructions, material, self.ws.trust.prompts)
+        purpose = self.brief.kind if self.deciding else "mid-task review"
+        return reviewer.ask(purpose, prompt, self.effort(seat), thread, tier=seat.tier, lens=seat.name)
+
+    def request(self, after: int) -> str:
+        """The newest few prompts: the last one alone is often just "yes"."""
+        ledger = self.ws.ledger
+        rows = ledger.rows(Request, after=after, limit=REQUESTS, session=self.session)
+        decisions = ledger.rows(Decision, limit=10, session=self.session)
+        finished = next((row.id for row in decisions if row.value.what in ("opened", "ship")), 0)
+        rows = [row for row in rows if row.id > finished] or rows[:1]
+        texts = [prompts.shortened(row.value.text, prompts.REQUEST_CHARACTERS >> age) for age, row in enumerate(rows)]
+        return "\n---\n".join(reversed(texts))

@@ -1,0 +1,50 @@
+"""Read the Markdown in which plans are written."""
+
+import re
+from pathlib import Path
+
+from secondsig.core.errors import SetupError
+from secondsig.system.files import read_text
+
+MAX_BYTES, FEWEST_WORDS = 500_000, 5
+_HEADING = re.compile(r"^ {0,3}(#{1,6})[ \t]+(.*)$|^ {0,3}(`{3,}|~{3,}).*?\n(?s:.*?)^ {0,3}\3", re.MULTILINE)
+
+
+def read(path: Path) -> str:
+    if path.is_file() and path.stat().st_size > MAX_BYTES:
+        raise SetupError(f"{path} is over the limit of {MAX_BYTES // 1000} KB for a plan. Split it.")
+    return re.sub(r"\r\n?", "\n", read_text(path).removeprefix("\ufeff"))
+
+
+def _plain(title: str) -> str:
+    return re.sub(r"\W", "", title).lower()
+
+
+def _shown(text: str) -> str:
+    return re.sub(r"<!--.*?(-->|\Z)", "", text, flags=re.DOTALL)
+
+
+def section(text: str, title: str) -> str:
+    """All that stands under the first heading with these words."""
+    text = _shown(text)
+    headings = [found for found in _HEADING.finditer(text) if found[1]]
+    start = next((found for found in headings if _plain(title) in _plain(found[2])), None)
+    if start is None:
+        return ""
+    end = next((each.start() for each in headings if each.start() > start.start() and each[1] <= start[1]), len(text))
+    return _HEADING.sub(lambda found: "" if found[1] else found[0], text[start.end() : end]).strip()
+
+
+def title(text: str) -> str:
+    return next((line.strip("# \t") for line in _shown(text).splitlines() if line.strip("# \t-")), "")
+
+
+def items(text: str) -> list[str]:
+    """Each item of a list, on one line."""
+    found = re.split(r"^(?:[-*+•]|\d+[.)])[ \t]+(?:\[[ xX]\] )?", text, flags=re.MULTILINE)[1:]
+    return [" ".join(each.split()) for each in found if each.strip()]
+
+
+def is_substantial(text: str) -> bool:
+    # Some scripts put no spaces between words.
+    return len(set(re.findall(r"[\u3040-\u9fff]|\w+", _shown(text).lower()))) >= FEWEST_WORDS
