@@ -7,6 +7,7 @@ import stat
 import subprocess
 import sys
 import time
+import venv
 from contextlib import suppress
 from pathlib import Path
 
@@ -41,7 +42,11 @@ endLocal & goto #_undefined_# 2>NUL || title %COMSPEC% & "%_prog%"  "%dp0%\lib\c
 """
 NPX = 'SET "NPX_CLI_JS=%~dp0\\lib\\cli.js"\r\n"%NODE_EXE%" "%NPX_CLI_JS%" %*\r\n'
 CALC = "def add(a, b):\r\n    return a {} b\r\n"
-TEST = "from calc import add\r\n\r\n\r\ndef test_größe():\r\n    assert add(2, 3) == 5\r\n"
+TEST = """import sys, unittest, calc
+class Add(unittest.TestCase):
+    def test_größe(self):
+        self.assertEqual((calc.add(2, 3), sys.prefix[-5:]), (5, ".venv"))
+""".replace("\n", "\r\n")
 
 
 def eventually(condition):
@@ -83,7 +88,7 @@ def ours(home, containing=""):
 @pytest.fixture
 def root(env):
     root = Path(env["USERPROFILE"], "My Project")
-    write(root, {"calc.py": CALC.format("+"), "tests/test_calc.py": TEST, "conftest.py": "", ".gitignore": ".env\n"})
+    write(root, {"calc.py": CALC.format("+"), "tests/test_calc.py": TEST, ".gitignore": ".env\n.venv\n"})
     for words in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "work"]):
         git(*words, cwd=root, env=env)
     return root
@@ -238,6 +243,7 @@ def test_check_and_a_stop_through_the_resident_and_a_worker(root, env):
     reviewer = [sys.executable, "-Sc", """print('{"summary": "Fine.", "findings": [], "rulings": []}')"""]
     settings = f'[tests]\nmutants = 0\n[review]\nreviewers = ["command"]\ncommand = {json.dumps(reviewer)}\n'
     write(home, {".config/secondsig/secondsig.toml": f"\ufeff{settings}coalesce_ms = 600000\n".replace("\n", "\r\n")})
+    venv.create(root / ".venv")
     run(*secondsig, "init", "--yes", "--host", "claude")
     send("SessionStart", source="startup")
     eventually(lambda: [each for each in home.glob(".local/state/secondsig/resident/*") if not each.suffix])
@@ -252,6 +258,6 @@ def test_check_and_a_stop_through_the_resident_and_a_worker(root, env):
     (root / "calc.py").write_bytes(CALC.format("-").encode())
     send("PostToolUse", **call, tool_response={})
     stop = json.loads(send("Stop"))
-    assert "tests/test_calc.py::test_größe" in stop.get("reason", ""), stop
-    assert "tests/test_calc.py::test_größe" in run(*secondsig, "check")
+    assert "tests/test_calc.py::Add::test_größe" in stop.get("reason", ""), stop
+    assert "tests/test_calc.py::Add::test_größe" in run(*secondsig, "check")
     assert not (home / ".local/state/secondsig/errors.log").exists()
