@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from pathlib import Path
 from typing import get_args
 
@@ -52,11 +53,14 @@ def work(ws: Workspace, session: str, role: Role, agent: AgentName, prompt: str,
     env.pop("SECONDSIG_DISABLE", None)
     if not which("secondsig", env):
         env["PATH"] = os.pathsep.join((env.get("PATH", ""), str(Path(sys.executable).parent)))
-    if known := ws.ledger.get(Session, "", session):
-        # So that another vendor reviews what this one writes.
-        ws.ledger.put(replace(known, host=agent), "", session)
     quota.spend_in_run(ws.ledger, ws.worktree, ws.settings.run.calls)
-    done = process.run(argv, cwd=ws.repo.root, env=process.tagged(env, session), stdin=prompt, timeout=seconds)
+    # Another vendor then reviews what this one writes. All below this process is an agent, until the phase ends.
+    known = replace(ws.ledger.get(Session, "", session) or Session("", 0, 0), host=agent, started=time.time())
+    ws.ledger.put(replace(known, pid=os.getpid()), "", session)
+    try:
+        done = process.run(argv, cwd=ws.repo.root, env=process.tagged(env, session), stdin=prompt, timeout=seconds)
+    finally:
+        ws.ledger.put(replace(known, pid=0), "", session)
     said = READERS[agent](done)
     problem = calls.trouble(said, MODELS[agent].LOGIN, seconds)
     calls.log(ws, session, agent, role, prompt, said._replace(thread=""), problem, done.seconds)

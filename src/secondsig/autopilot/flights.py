@@ -87,7 +87,7 @@ def board(ws: Workspace, agent: str) -> Flight:
     else:
         known = ws.ledger.get(Session, "", session)
         env = without_keys(for_child(ws.env))
-        ws.ledger.put(Session(known.host if known else "", os.getpid(), time.time(), env=env), "", session)
+        ws.ledger.put(Session(known.host if known else "", 0, time.time(), env=env), "", session)
     if active:
         ws.ledger.put(replace(active, session=session), ws.worktree)
     # A person who resumes wants it tried again.
