@@ -7,7 +7,7 @@ from support.world import fake_key
 
 from secondsig.context import manifests, maps
 from secondsig.context.budget import Row, fitted
-from secondsig.context.pointer import END, START, add_pointer, remove_pointer
+from secondsig.context.pointer import add_pointer, remove_pointer
 from secondsig.context.reviewing import for_review
 from secondsig.core.settings import Settings
 from secondsig.repo import objects, snapshot
@@ -221,6 +221,6 @@ def test_the_pointer_is_added_once_and_removed_without_a_trace(tmp_path, origina
 
 def test_the_pointer_is_refreshed_in_place(tmp_path):
     guide = tmp_path / "AGENTS.md"
-    guide.write_text(f"Above.\n{START}\noutdated\n{END}\nBelow.\n")
+    guide.write_text("Above.\n<!-- secondsig:start -->\noutdated\n<!-- secondsig:end -->\nBelow.\n")
     assert add_pointer(tmp_path) and "outdated" not in guide.read_text()
     assert remove_pointer(tmp_path) and guide.read_text() == "Above.\nBelow.\n"

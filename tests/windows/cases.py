@@ -248,7 +248,7 @@ def test_check_and_a_stop_through_the_resident_and_a_worker(root, env):
     send("SessionStart", source="startup")
     eventually(lambda: [each for each in home.glob(".local/state/secondsig/resident/*") if not each.suffix])
     # Only the resident can answer this client, which starts as a console script does.
-    alone = [sys.executable, "-c", "import secondsig.runtime.secondsig_client as c; c.ask_here = None; c.main()"]
+    alone = [sys.executable, "-c", "import secondsig.system.secondsig_client as c; c.ask_here = None; c.main()"]
     call = {"session_id": "one", "cwd": str(root), "hook_event_name": "PreToolUse", "tool_name": "Bash"}
     call["tool_input"] = {"command": "git push --force", "description": "more than a pipe holds" * 10_000}
     assert '"deny"' in run(*alone, *line()[len(client.line()) :], stdin=json.dumps(call))

@@ -30,7 +30,7 @@ MOST_TESTS_READ = 200
 def collect(
     ws: Workspace, change: Change, session: str, cancelled: CancelCheck, *, fresh: bool = False, whole: bool = False
 ) -> Proof:
-    threading.Thread(target=ws.masker.load, daemon=True).start()
+    threading.Thread(target=ws.masker.prepare, daemon=True).start()
     plan, abandoned = Plan(ws.repo, ws.settings, change, whole=whole), threading.Event()
     wanted_tools, new_settings = plan.tools, plan.old_settings.id != plan.new.id
 

@@ -11,7 +11,8 @@ from pathlib import Path
 from secondsig.core.settings import ScanSettings
 from secondsig.ledger import store
 from secondsig.runtime import hook
-from secondsig.runtime import secondsig_client as client
+from secondsig.system import secondsig_client as client
+from secondsig.system import secrets
 from secondsig.scan.engine import Engine
 from secondsig.system import process
 from secondsig.system.environment import for_child, home, without_keys
@@ -32,6 +33,12 @@ def start(environment: dict[bytes, bytes]) -> None:
                 if lease is not None:
                     env = without_keys(for_child(hook.decoded(environment)))
                     process.detach(__name__, env=env, holding=lease)
+
+
+def stand_in(request: client.Request) -> tuple[int, bytes, bytes]:
+    """In the client's own process, while there is no resident."""
+    start(request[1])
+    return hook.respond(request, lambda: True)
 
 
 def serve() -> None:
@@ -65,7 +72,11 @@ def _outdated(address: str) -> bool:
 def _answer(caller: FileIO) -> None:
     with caller, suppress(OSError, EOFError):
         request = marshal.loads(client.receive(caller.fileno()))
-        client.send(caller.fileno(), marshal.dumps(hook.respond(request, lambda: not native.hung_up(caller))))
+        if request[0][:1] == [secrets.MATCH]:
+            answer = secrets.match_for_another(request, os.environ)
+        else:
+            answer = hook.respond(request, lambda: not native.hung_up(caller))
+        client.send(caller.fileno(), marshal.dumps(answer))
 
 
 if __name__ == "__main__":

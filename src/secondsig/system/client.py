@@ -9,7 +9,7 @@ from secondsig.system.files import ASSETS
 from secondsig.system.paths import WINDOWS
 
 NAME, SCRIPT = "secondsig_client", "secondsig-hook"
-FILE = ASSETS.parent / "runtime" / f"{NAME}.py"
+FILE = ASSETS.parent / "system" / f"{NAME}.py"
 MOVED = "moved"
 """The argument that tells the client that it was found on the PATH, and not where its hooks say."""
 

@@ -1,15 +1,19 @@
 """Find secrets, and mask them in all that is sent, stored or shown."""
 
+import itertools
+import marshal
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from secondsig.system import plausible
-from secondsig.system.environment import SECRET_NAME, Env, cache_dir
+from secondsig.system.environment import SECRET_NAME, Env, cache_dir, home
 from secondsig.system.files import ASSETS, private_dir
+
+from secondsig.system.secondsig_client import Request, ask_resident
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
@@ -23,7 +27,8 @@ PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?:[^-]|-(
 BASE64_LINE = re.compile(r"[A-Za-z0-9+/]{60}")
 PREFIX = re.compile(r"^([a-z]{2,9}[_.-]|[A-Z]{3,6}[_-]){1,2}")
 TERMINAL_CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_loading = threading.Lock()
+MATCH, MOST_BORROWINGS, MOST_BORROWED_BYTES = "match", 1000, 2**18
+_loading, _loaded, _borrowings = threading.Lock(), set[str](), itertools.count()
 
 
 class Match(NamedTuple):
@@ -58,16 +63,39 @@ class Matcher:
 
     def __init__(self, rules: str, env: Env) -> None:
         self._rules, self._cache = rules, cache_dir(env) / "rules"
+        self._at_home = home(env) == Path.home()
 
     def load(self) -> "Scanner":
         with _loading:
+            _loaded.add(self._rules)
             return _compiled(self._rules, self._cache)
 
-    def matches(self, data: bytes) -> Iterator[Match]:
+    def _borrowed(self, data: bytes) -> list[Match] | None:
+        """Loading the rules takes longer than most work, and the resident has them. It is not kept busy for long."""
+        if self._rules in _loaded or not self._at_home or len(data) > MOST_BORROWED_BYTES:
+            return None
+        if next(_borrowings) < MOST_BORROWINGS and (answer := ask_resident(([MATCH, self._rules], {}, data))):
+            return [Match(*fields) for fields in marshal.loads(answer[1])]
+        return None
+
+    def prepare(self) -> None:
+        if self._borrowed(b"") is None:
+            self.load()
+
+    def matches(self, data: bytes) -> Iterable[Match]:
+        borrowed = self._borrowed(data)
+        return self.matches_here(data) if borrowed is None else borrowed
+
+    def matches_here(self, data: bytes) -> Iterator[Match]:
         for found in self.load().scan(data):
             if found.visible:
                 place, rule = found.location, _short_name(found.rule_id)
                 yield Match(rule, found.secret, place["start_offset"], place["end_offset"], place["line"])
+
+
+def match_for_another(request: Request, env: Env) -> tuple[int, bytes, bytes]:
+    (_, rules), _, data = request
+    return 0, marshal.dumps([tuple(each) for each in Matcher(rules, env).matches_here(data)]), b""
 
 
 def is_credible(match: Match, data: bytes) -> bool:
@@ -104,6 +132,9 @@ class Masker:
     def load(self) -> "Scanner":
         """Takes seconds on first use on a machine, and a third of a second in each process after that."""
         return self._matcher.load()
+
+    def prepare(self) -> None:
+        self._matcher.prepare()
 
     def find(self, data: bytes) -> list[Match]:
         """The secrets to report, each once, under the rule that says most."""

@@ -93,8 +93,11 @@ def ask_resident(request: Request) -> tuple[int, bytes, bytes] | None:
         if not folder_is_private():
             return None
         connection = connect(address())
-        send(connection, marshal.dumps(request))
-        answer: tuple[int, bytes, bytes] = marshal.loads(receive(connection))
+        try:
+            send(connection, marshal.dumps(request))
+            answer: tuple[int, bytes, bytes] = marshal.loads(receive(connection))
+        finally:
+            system.close(connection)
     except (OSError, EOFError, ValueError):
         return None
     return answer
@@ -106,10 +109,11 @@ def ask_here(request: Request) -> tuple[int, bytes, bytes]:
 
         site.main()
         site.addsitedir(FILE.rsplit("/", 3)[0])
-    from secondsig.runtime import hook, resident
+    from importlib import import_module
 
-    resident.start(request[1])
-    return hook.respond(request, lambda: True)
+    # By name: this file stands below all that it starts.
+    answer: tuple[int, bytes, bytes] = import_module("secondsig.runtime.resident").stand_in(request)
+    return answer
 
 
 def main() -> None:
