@@ -366,6 +366,7 @@ def test_a_worker_killed_mid_review_is_replaced_and_leaves_no_orphan(world, proj
         worker.kill()
     assert "F1" in stop.result().block
     assert not world.processes("urllib")
+    session.send("SessionEnd", reason="other")
     eventually(lambda: not world.processes("runtime.worker"))
 
 

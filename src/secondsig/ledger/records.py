@@ -338,6 +338,7 @@ class Job(Record, frozen=True):
     """A commit, a push or a task that is to be judged first."""
     workers: int = 0
     """How many were started for it."""
+    asker: str = ""
 
 
 class Mail(Record, frozen=True):

@@ -16,9 +16,9 @@ from secondsig.hosts.protocol import BORROWED, HAS_MOVED, LATE, TRUSTED_ONLY, Ho
 from secondsig.ledger.records import Handler
 from secondsig.repo.git import enclosing
 from secondsig.runtime import git_hook
-from secondsig.system.secondsig_client import Request
 from secondsig.system import client, crashes
 from secondsig.system.environment import Env
+from secondsig.system.secondsig_client import Request
 from secondsig.views import messages
 from secondsig.work import loop, probe, sessions
 from secondsig.work.guarding import ToolUse

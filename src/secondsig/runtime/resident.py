@@ -11,10 +11,9 @@ from pathlib import Path
 from secondsig.core.settings import ScanSettings
 from secondsig.ledger import store
 from secondsig.runtime import hook
-from secondsig.system import secondsig_client as client
-from secondsig.system import secrets
 from secondsig.scan.engine import Engine
-from secondsig.system import process
+from secondsig.system import process, secrets
+from secondsig.system import secondsig_client as client
 from secondsig.system.environment import for_child, home, without_keys
 from secondsig.system.files import private_dir
 from secondsig.system.locks import Lock

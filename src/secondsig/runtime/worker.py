@@ -1,4 +1,4 @@
-"""A detached process that does one session's job in one worktree, and exits when there is no more."""
+"""A detached process that does one session's job in one worktree, and exits soon after the last."""
 
 import os
 import sys
@@ -15,15 +15,17 @@ from secondsig.core.finding import Finding, Weight
 from secondsig.core.workflow import Subject, needs
 from secondsig.ledger.records import Job, Review
 from secondsig.proof import recorded
-from secondsig.system import crashes, process
+from secondsig.system import client, crashes, process
+from secondsig.system.files import stamp
 from secondsig.system.native import native
 from secondsig.system.process import CancelCheck
 from secondsig.work import claims, jobs, mail, test_first, verdicts
 from secondsig.work.course import Course
 from secondsig.work.sources import Sources
-from secondsig.workspace import Workspace, trusted
+from secondsig.workspace import Workspace, trust, trusted
 
-OBSERVE_GAP_S = 0.1
+OBSERVE_GAP_S, LINGER_S = 0.1, 30
+INSTALLED = stamp(client.FILE)
 
 
 class Worker:
@@ -137,6 +139,16 @@ class Worker:
         return settings.when == "edit" and not recent and not fixing
 
 
+def _is_asked_again(ws: Workspace, session: str) -> bool:
+    """An agent's next call comes soon, and a new worker takes a quarter of a second to start."""
+    deadline = time.monotonic() + LINGER_S
+    while time.monotonic() < deadline and ws.repo.store.exists() and ws.alive(session):
+        if job := jobs.current(ws, session):
+            return job.asker == jobs.asker(ws) and trust.load(ws.repo) == ws.trust and stamp(client.FILE) == INSTALLED
+        time.sleep(jobs.POLL_S)
+    return False
+
+
 def main(root: str, session: str, lease: str) -> None:
     native.lower_priority()
     tag = digest(root, session)
@@ -146,7 +158,10 @@ def main(root: str, session: str, lease: str) -> None:
     # What a worker before this one left running when it was killed.
     process.kill_tagged(tag)
     try:
-        Worker(ws, session).serve()
+        while True:
+            Worker(ws, session).serve()
+            if not _is_asked_again(ws, session):
+                break
     except Exception as error:
         cause = f"secondsig failed: {crashes.describe(error, ws.env)}"
         job = jobs.current(ws, session)

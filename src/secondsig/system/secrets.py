@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from secondsig.system import plausible
 from secondsig.system.environment import SECRET_NAME, Env, cache_dir, home
 from secondsig.system.files import ASSETS, private_dir
-
 from secondsig.system.secondsig_client import Request, ask_resident
 
 if TYPE_CHECKING:

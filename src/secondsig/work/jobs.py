@@ -6,10 +6,12 @@ from collections.abc import Callable
 
 import msgspec
 
+from secondsig.core.change import digest
 from secondsig.core.gate import State, Verdict
 from secondsig.core.workflow import Subject
 from secondsig.ledger.records import Job, Waited
 from secondsig.system import process
+from secondsig.system.environment import for_child
 from secondsig.work import claims, verdicts
 from secondsig.workspace import Workspace
 
@@ -27,6 +29,11 @@ def drop(ws: Workspace, session: str) -> None:
     ws.ledger.drop(Job, ws.worktree, session)
 
 
+def asker(ws: Workspace) -> str:
+    """A job runs in the environment that asked for it."""
+    return digest({name: value for name, value in for_child(ws.env).items() if name not in (process.TAGS, "_", "PWD")})
+
+
 def ask(ws: Workspace, session: str, subject: Subject | None = None) -> None:
     """With no subject to decide on, this only says that the tree may have changed."""
     with ws.ledger.transaction():
@@ -34,7 +41,7 @@ def ask(ws: Workspace, session: str, subject: Subject | None = None) -> None:
         deciding, fixed = earlier.deciding, earlier.fixed
         if subject:
             deciding, fixed = (subject.change.key, None) if subject.occasion == "stop" else (deciding, subject)
-        ws.ledger.put(Job(os.urandom(8).hex(), deciding, fixed), ws.worktree, session)
+        ws.ledger.put(Job(os.urandom(8).hex(), deciding, fixed, asker=asker(ws)), ws.worktree, session)
     ensure_worker(ws, session)
 
 
