@@ -7,20 +7,16 @@ import signal
 import sys
 from importlib import import_module
 from io import TextIOWrapper
+from typing import TYPE_CHECKING
 
 import click
 
+from secondsig.cli.verbs import GROUPS, VERBS, examples
 from secondsig.core.errors import SetupError
 from secondsig.system.environment import AGENT_MARKERS
 
-VERBS = (
-    *("demo", "init", "doctor", "trust", "uninstall"),
-    *("check", "review", "verify", "status", "show", "log", "wait", "cancel"),
-    *("report", "watch", "statusline"),
-    *("run", "learn", "next", "task", "worktree", "sync", "reply", "stuck"),
-    *("approve", "waive", "settle", "pause"),
-    *("search", "map", "scan", "explain", "restore"),
-)
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 
 class Verbs(click.Group):
@@ -28,10 +24,38 @@ class Verbs(click.Group):
         return list(VERBS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in VERBS else None
+        if cmd_name not in VERBS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        if given := VERBS[cmd_name].examples:
+            command.epilog = examples([f"{cmd_name} {each}" for each in given])
+        return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in VERBS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            import difflib
+
+            close = difflib.get_close_matches(args[0], VERBS, 1)
+            ctx.fail(f"There is no command {args[0]!r}." + "".join(f" Did you mean {each}?" for each in close))
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, verbs in GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:<10}", verb.summary) for name, verb in verbs.items()])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        from click.shell_completion import CompletionItem
+
+        verbs = [CompletionItem(name, help=verb.summary) for name, verb in VERBS.items() if name.startswith(incomplete)]
+        return verbs + click.Command.shell_complete(self, ctx, incomplete)
 
 
-@click.group(cls=Verbs, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=Verbs,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog=examples(["init", "review", "status", "COMMAND --help"]),
+)
 @click.version_option(package_name="secondsig")
 def secondsig() -> None:
     """Hold AI coding agents to account: their work counts as done once it is tested and independently reviewed.

@@ -1,0 +1,65 @@
+"""Every verb, in the groups of the help. Listing them imports none."""
+
+from typing import NamedTuple
+
+
+class Verb(NamedTuple):
+    summary: str
+    examples: tuple[str, ...] = ()
+
+
+GROUPS = {
+    "Set up": {
+        "demo": Verb("See it at work in a sample repository"),
+        "init": Verb("Hook into your agents and trust this repository", ("", "--host codex --host gemini", "--user")),
+        "doctor": Verb("Try each part, and give the fix for each fault"),
+        "trust": Verb("Accept this repository's present settings"),
+        "uninstall": Verb("Undo init"),
+        "schema": Verb("Print the JSON Schema of the settings", ("> secondsig.schema.json",)),
+        "completion": Verb("Print shell completion", ("bash >> ~/.bashrc", "fish | source")),
+    },
+    "See where things stand": {
+        "status": Verb("Can the agents' work ship, and why"),
+        "show": Verb("The latest review, or one finding", ("F7",)),
+        "report": Verb("One page on a change, a task or a range", ("", "--task T3 -o report.md", "main..HEAD")),
+        "watch": Verb("A live view of sessions, jobs and findings"),
+        "log": Verb("Test runs and model calls, or their totals", ("-n 10", "--stats")),
+        "statusline": Verb("One line for Claude Code's status line"),
+    },
+    "Judge a change": {
+        "check": Verb("Prove it with its tests and tools", ("", "--base main --all")),
+        "review": Verb("Check it, then have it reviewed", ("", "--lens security", "--parallel", "--plan PLAN.md")),
+        "verify": Verb("Repeat the proof for a range, as in CI", ("origin/main...HEAD",)),
+        "scan": Verb("Find secrets and private information", ("src/",)),
+        "wait": Verb("Wait for the tests and the review"),
+        "cancel": Verb("End the tests or the review in progress"),
+    },
+    "Decide": {
+        "approve": Verb("Approve the work, a step or a held call"),
+        "waive": Verb("Let one finding pass", ('F7 "It is only called with sorted input."',)),
+        "settle": Verb("Answer an open question", ("A",)),
+        "pause": Verb("Pause tests and reviews", ("30m", "off")),
+    },
+    "Get work done": {
+        "run": Verb("Take a feature from plan to pull request", ('"Add CSV export"', "--issue 12", "--resume")),
+        "task": Verb("Keep tasks, and finish them on evidence", ('add "Add CSV export" -c "Commas are quoted" --start',)),
+        "next": Verb("The workflow's next step", ("--list",)),
+        "worktree": Verb("Give each task a worktree", ("start T3",)),
+        "learn": Verb("Put lessons from reviews in AGENTS.md", ("--apply",)),
+        "sync": Verb("Carry work to another machine", ("push origin", "pull origin")),
+        "restore": Verb("Bring back files that an agent destroyed", ("--list", "src/app.py")),
+    },
+    "For agents, and for you": {
+        "search": Verb("Find code by name or in plain words", ('"where is the session saved"',)),
+        "map": Verb("What a file imports, and what tests it", ("src/app.py",)),
+        "explain": Verb("What the guard would answer to a command", ('"git push --force"',)),
+        "reply": Verb("Tell the reviewer why a finding is wrong", ('F7 "The spec asks for this."',)),
+        "stuck": Verb("Hand unfinished work to the person", ('"The test contradicts the request."',)),
+    },
+}
+VERBS = {name: verb for group in GROUPS.values() for name, verb in group.items()}
+
+
+def examples(lines: list[str]) -> str:
+    """An epilog that click does not wrap."""
+    return "\n".join(["\b", "Examples:", *(f"  secondsig {line}".rstrip() for line in lines)])
