@@ -1,15 +1,25 @@
 #!/usr/bin/env python3
 """Write the files that follow from the source. With --check, name those that are stale."""
 
+import ast
+import inspect
+import itertools
 import json
 import sys
 from importlib.metadata import metadata
 from pathlib import Path
 
+import click
+import msgspec
+
+from secondsig import cli
+from secondsig.cli.verbs import GROUPS
+from secondsig.core import blocks, settings
 from secondsig.core.event import Moment
 from secondsig.hosts import claude_code
 from secondsig.hosts.protocol import BORROWED, LATE, complaint
 from secondsig.system import client
+from secondsig.workspace import settings_file
 
 ROOT = Path(__file__).resolve().parent.parent
 PLUGIN = "src/secondsig/assets/plugin"
@@ -43,8 +53,75 @@ def plugin():
     }
 
 
+def meanings():
+    """Each settings class's fields, with their docstrings. Inherited ones too."""
+    found = {}
+    for node in ast.parse(inspect.getsource(settings)).body:
+        if isinstance(node, ast.ClassDef):
+            found[node.name] = {**found.get(ast.unparse(node.bases[0]), {})} | {
+                field.target.id: following.value.value
+                for field, following in itertools.pairwise(node.body)
+                if isinstance(field, ast.AnnAssign) and isinstance(following, ast.Expr)
+            }
+    return found
+
+
+def schema():
+    found = msgspec.json.schema(settings.Settings)
+    for name, definition in found["$defs"].items():
+        definition.pop("description", None)
+        for field, described in definition["properties"].items():
+            if "$ref" in described:
+                described.pop("default", None)
+            elif field != "modules":
+                described["description"] = meanings()[name][field]
+    return as_json({"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "secondsig.toml", **found})
+
+
+def settings_tables(kind=settings.Settings, names=("",)):
+    """Tables of one kind are described once."""
+    rows, nested = [], {}
+    for field in msgspec.structs.fields(kind):
+        inner = settings.ModuleSettings if field.name == "modules" else field.type
+        if isinstance(inner, type) and issubclass(inner, settings.Section):
+            name = f"{names[0]}.{field.name}".lstrip(".") + '."FOLDER"' * (field.name == "modules")
+            nested.setdefault(inner, []).append(name)
+            continue
+        choices = settings_file.choices(settings_file.known(msgspec.inspect.type_info(kind))[field.name])
+        listed = f" One of {', '.join(f'`{each}`' for each in choices)}." * bool(choices)
+        empty = field.default in (None, (), msgspec.NODEFAULT)
+        default = "" if empty else f"`{json.dumps(field.default).removesuffix('.0')}`"
+        rows.append(f"| `{field.name}` | {default} | {meanings()[kind.__name__][field.name]}{listed} |\n")
+    title = ", ".join(f"`[{name}]`" for name in names) if names[0] else "At the top"
+    yield f"## {title}\n\n| Setting | Default | Meaning |\n|---|---|---|\n{''.join(rows)}"
+    for inner, tables in nested.items():
+        yield from settings_tables(inner, tables)
+
+
+def command_pages(command, name, parent):
+    context = click.Context(command, parent, name, terminal_width=110, help_option_names=[])
+    if isinstance(command, click.Group):
+        for each in command.list_commands(context):
+            yield from command_pages(command.get_command(context, each), each, context)
+    else:
+        yield f"### {context.command_path.removeprefix('secondsig ')}\n\n```text\n{command.get_help(context)}\n```\n"
+
+
+def commands():
+    root = click.Context(cli.secondsig, info_name="secondsig")
+    for title, verbs in GROUPS.items():
+        yield f"## {title}\n"
+        for name in verbs:
+            yield from command_pages(cli.secondsig.get_command(root, name), name, root)
+
+
+def page(name, parts):
+    return {name: blocks.put((ROOT / name).read_text("utf-8"), "generated", "\n" + "\n".join(parts))}
+
+
 def main():
-    files = plugin()
+    files = plugin() | page("docs/settings.md", settings_tables()) | page("docs/commands.md", commands())
+    files["src/secondsig/assets/settings.schema.json"] = schema()
     stale = [
         name
         for name, text in files.items()

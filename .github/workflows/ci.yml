@@ -29,6 +29,18 @@ jobs:
       - name: Lint and test, as root since it installs packages
         run: sudo env "PATH=$PATH" "RUSTUP_HOME=$HOME/.rustup" .ci/run
 
+  verify:
+    if: github.event_name == 'pull_request'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - run: python3 -m venv .venv && .venv/bin/pip install -e '.[dev]'
+      - run: env -u CI .venv/bin/secondsig verify --summary "$GITHUB_STEP_SUMMARY"
+
   macos:
     runs-on: macos-15
     timeout-minutes: 45

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from secondsig.cli import terminal
 from secondsig.cli.verbs import GROUPS, VERBS, examples
 from secondsig.core.errors import SetupError
 from secondsig.system.environment import AGENT_MARKERS
@@ -31,12 +32,17 @@ class Verbs(click.Group):
             command.epilog = examples([f"{cmd_name} {each}" for each in given])
         return command
 
-    def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[str | None, click.Command | None, list[str]]:
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in VERBS and not args[0].startswith("-") and not ctx.resilient_parsing:
             import difflib
 
             close = difflib.get_close_matches(args[0], VERBS, 1)
             ctx.fail(f"There is no command {args[0]!r}." + "".join(f" Did you mean {each}?" for each in close))
+        if args[0] in VERBS and not ctx.resilient_parsing:
+            terminal.show_progress(VERBS[args[0]].doing)
+            ctx.call_on_close(terminal.end_progress)
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

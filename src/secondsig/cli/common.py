@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, NoReturn
 import click
 
 from secondsig.cli import terminal
-from secondsig.views import colour
 from secondsig.core.errors import SetupError
 from secondsig.repo.git import Repo, enclosing
 from secondsig.system.secrets import TERMINAL_CONTROL
+from secondsig.views import colour
 from secondsig.work import carrying, identity
 from secondsig.workspace import Workspace, trust, trusted
 
@@ -97,7 +97,8 @@ def confirmer(yes: bool) -> Callable[[str, bool], bool]:
 def say(text: str) -> None:
     """File names and settings come from other people, and must not steer the terminal."""
     safe = TERMINAL_CONTROL.sub("?", text).encode(errors="replace")
-    click.echo(colour.painted(safe.decode()) if terminal.wants_colour() else safe)
+    with terminal.clear_line():
+        click.echo(colour.painted(safe.decode()) if terminal.wants_colour() else safe)
 
 
 def finish(text: str, data: Any, as_json: bool, status: int = 0) -> NoReturn:

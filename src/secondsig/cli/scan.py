@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from secondsig.cli import common
+from secondsig.cli import common, terminal
 from secondsig.core.errors import CouldNotRun, SetupError
 from secondsig.core.wording import counted
 from secondsig.repo.git import Repo
@@ -71,6 +71,7 @@ def command(paths: tuple[Path, ...], github: str | None, redact: bool, as_json: 
         if github is None or as_json:
             raise click.UsageError("--redact needs --github, and asks questions, so it cannot go with --json.")
         common.people_only("scan --redact")
+        terminal.end_progress()
     if github is not None:
         scanned = scan_github(github, redact)
     else:

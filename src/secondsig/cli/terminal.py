@@ -5,39 +5,48 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
 import click
 
 QUIET_S, TICK_S, ERASE = 0.5, 0.1, "\r\x1b[K"
+_writing, _ended, _shown = threading.Lock(), threading.Event(), threading.Event()
 
 
-def is_live(stream: TextIO) -> bool:
+def _is_live(stream: TextIO) -> bool:
     return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
 def wants_colour() -> bool:
-    return is_live(sys.stdout) and not os.environ.get("NO_COLOR")
+    return _is_live(sys.stdout) and not os.environ.get("NO_COLOR")
+
+
+def show_progress(doing: str) -> None:
+    """One line on standard error, until `end_progress`."""
+
+    def tick() -> None:
+        began, frames = time.monotonic(), itertools.cycle("|/-\\")
+        while not _ended.wait(TICK_S):
+            with _writing:
+                if (seconds := time.monotonic() - began) > QUIET_S and not _ended.is_set():
+                    click.echo(f"{ERASE}{next(frames)} {doing}, {seconds:.0f} s", nl=False, err=True)
+                    _shown.set()
+
+    if doing and _is_live(sys.stderr):
+        threading.Thread(target=tick, daemon=True).start()
 
 
 @contextmanager
-def progress(doing: str) -> Iterator[Callable[[str], None]]:
-    """One line on standard error, gone when the work ends. Yields a way to say what is being done now."""
-    labels, ended, began = [doing], threading.Event(), time.monotonic()
+def clear_line() -> Iterator[None]:
+    with _writing:
+        if _shown.is_set():
+            click.echo(ERASE, nl=False, err=True)
+            _shown.clear()
+        yield
 
-    def show() -> None:
-        for frame in itertools.cycle("|/-\\") if not ended.wait(QUIET_S) else ():
-            click.echo(f"{ERASE}{frame} {labels[-1]}, {time.monotonic() - began:.0f} s", nl=False, err=True)
-            if ended.wait(TICK_S):
-                return click.echo(ERASE, nl=False, err=True)
-        return None
 
-    ticker = threading.Thread(target=show if is_live(sys.stderr) else None, daemon=True)
-    ticker.start()
-    try:
-        yield labels.append
-    finally:
-        ended.set()
-        ticker.join()
+def end_progress() -> None:
+    with clear_line():
+        _ended.set()

@@ -6,13 +6,15 @@ from typing import NamedTuple
 class Verb(NamedTuple):
     summary: str
     examples: tuple[str, ...] = ()
+    doing: str = ""
+    """Shown while it takes long."""
 
 
 GROUPS = {
     "Set up": {
-        "demo": Verb("See it at work in a sample repository"),
+        "demo": Verb("See it at work in a sample repository", doing="Testing the sample"),
         "init": Verb("Hook into your agents and trust this repository", ("", "--host codex --host gemini", "--user")),
-        "doctor": Verb("Try each part, and give the fix for each fault"),
+        "doctor": Verb("Try each part, and give the fix for each fault", doing="Trying each part"),
         "trust": Verb("Accept this repository's present settings"),
         "uninstall": Verb("Undo init"),
         "schema": Verb("Print the JSON Schema of the settings", ("> secondsig.schema.json",)),
@@ -27,11 +29,15 @@ GROUPS = {
         "statusline": Verb("One line for Claude Code's status line"),
     },
     "Judge a change": {
-        "check": Verb("Prove it with its tests and tools", ("", "--base main --all")),
-        "review": Verb("Check it, then have it reviewed", ("", "--lens security", "--parallel", "--plan PLAN.md")),
-        "verify": Verb("Repeat the proof for a range, as in CI", ("origin/main...HEAD",)),
-        "scan": Verb("Find secrets and private information", ("src/",)),
-        "wait": Verb("Wait for the tests and the review"),
+        "check": Verb("Prove it with its tests and tools", ("", "--base main --all"), "Running tests and tools"),
+        "review": Verb(
+            "Check it, then have it reviewed",
+            ("", "--lens security", "--parallel", "--plan PLAN.md"),
+            "Testing and reviewing",
+        ),
+        "verify": Verb("Repeat the proof for a range, as in CI", ("origin/main...HEAD",), "Running tests and tools"),
+        "scan": Verb("Find secrets and private information", ("src/",), "Scanning"),
+        "wait": Verb("Wait for the tests and the review", doing="Waiting"),
         "cancel": Verb("End the tests or the review in progress"),
     },
     "Decide": {
@@ -42,7 +48,11 @@ GROUPS = {
     },
     "Get work done": {
         "run": Verb("Take a feature from plan to pull request", ('"Add CSV export"', "--issue 12", "--resume")),
-        "task": Verb("Keep tasks, and finish them on evidence", ('add "Add CSV export" -c "Commas are quoted" --start',)),
+        "task": Verb(
+            "Keep tasks, and finish them on evidence",
+            ('add "Add CSV export" -c "Commas are quoted" --start',),
+            "Gathering evidence",
+        ),
         "next": Verb("The workflow's next step", ("--list",)),
         "worktree": Verb("Give each task a worktree", ("start T3",)),
         "learn": Verb("Put lessons from reviews in AGENTS.md", ("--apply",)),
@@ -50,8 +60,8 @@ GROUPS = {
         "restore": Verb("Bring back files that an agent destroyed", ("--list", "src/app.py")),
     },
     "For agents, and for you": {
-        "search": Verb("Find code by name or in plain words", ('"where is the session saved"',)),
-        "map": Verb("What a file imports, and what tests it", ("src/app.py",)),
+        "search": Verb("Find code by name or in plain words", ('"where is the session saved"',), "Indexing"),
+        "map": Verb("What a file imports, and what tests it", ("src/app.py",), "Indexing"),
         "explain": Verb("What the guard would answer to a command", ('"git push --force"',)),
         "reply": Verb("Tell the reviewer why a finding is wrong", ('F7 "The spec asks for this."',)),
         "stuck": Verb("Hand unfinished work to the person", ('"The test contradicts the request."',)),

@@ -1,13 +1,12 @@
 """Tell the agent the one next step, with just that step's instructions."""
 
-from secondsig import hosts
 from secondsig.core.errors import SetupError
 from secondsig.core.evidence import Outcome
 from secondsig.core.gate import State, Verdict
 from secondsig.core.workflow import Step, Subject, needs
 from secondsig.ledger.records import Session, Skip, SourceMap
 from secondsig.views import messages
-from secondsig.work import claims, identity, skills, tasks, verdicts
+from secondsig.work import claims, identity, tasks, verdicts
 from secondsig.work.course import Course
 from secondsig.workspace import Workspace
 
@@ -32,6 +31,9 @@ def instructions(course: Course, step: Step) -> str:
 
 def _skill(course: Course, step: Step) -> str:
     """A companion that the person has installed, or else ours. We install and enable nobody else's."""
+    from secondsig import hosts
+    from secondsig.work import skills
+
     ws, session = course.ws, course.ws.ledger.get(Session, "", course.session)
     host = hosts.named(session.host if session else "claude")
     for name in filter(None, (ws.settings.skills.get(step.name), *step.skills)):

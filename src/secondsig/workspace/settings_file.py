@@ -81,13 +81,13 @@ def _explain(error: str) -> str:
         moved = [each for each in names if each.endswith(f".{unknown[1]}")]
         close = moved or difflib.get_close_matches(typed, [*names, *{each.partition(".")[0] for each in names}], 1)
         return f"there is no setting {typed}." + (f" Did you mean {close[0]}?" if close else "")
-    choices = _choices(names[name]) if name in names else []
-    return f"{name}: {problem}." + (f" Use one of: {', '.join(choices)}." if choices else "")
+    options = choices(names[name]) if name in names else []
+    return f"{name}: {problem}." + (f" Use one of: {', '.join(options)}." if options else "")
 
 
-def _choices(kind: msgspec.inspect.Type) -> list[str]:
+def choices(kind: msgspec.inspect.Type) -> list[str]:
     if isinstance(kind, msgspec.inspect.UnionType):
-        return [choice for option in kind.types for choice in _choices(option)]
+        return [choice for option in kind.types for choice in choices(option)]
     if isinstance(kind, msgspec.inspect.CollectionType):
-        return _choices(kind.item_type)
+        return choices(kind.item_type)
     return [str(value) for value in kind.values] if isinstance(kind, msgspec.inspect.LiteralType) else []

@@ -67,8 +67,6 @@ class Endpoint:
             return f"{self.name} needs a model: set review.{self.name}.model"
         if not re.match(r"https?://[^/]", self.address(settings)):
             return f"review.{self.name}.base_url must start with http:// or https://"
-        if chosen.args or chosen.web_search:
-            return f"{self.name} takes neither args nor web_search: remove them from [review.{self.name}]"
         return f"{self.name} has no key: set {variable}" if variable and not env.get(variable, "").strip() else None
 
     def call(self, ask: Ask) -> Said:
