@@ -1,17 +1,22 @@
 """The text that a command would publish."""
 
 import shlex
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from secondsig.guard.reading.git import git_call
+from secondsig.guard.reading.invocation import Invocation
 from secondsig.scan import outgoing
 
 
 def read(line, cwd, stdin="piped", env=()):
     words = shlex.split(line)
-    return outgoing.of_gh(words, cwd, stdin, dict(env)) if words[0] == "gh" else outgoing.of_git(words, cwd, stdin)
+    if git := git_call(Invocation(tuple(words), str(cwd))):
+        return outgoing.of_git(git.subcommand, git.arguments, Path(git.cwd), stdin)
+    return outgoing.of_gh(words, cwd, stdin, dict(env))
 
 
 @pytest.mark.parametrize(
@@ -33,6 +38,7 @@ def read(line, cwd, stdin="piped", env=()):
         (r"""gh api graphql -f 'query=mutation{a(b:"x\ny")}' -f v=V""", ['mutation{a(b:"x\ny")}', "V"], None),
         ("git -c a=b commit -am one --message two", ["one\n\ntwo"], None),
         ("git -C sub commit -F ../body.md", ["filed"], None),
+        ("git commit -S -m one -uno", ["one"], None),
         ("git tag -a v1 -F-", ["piped"], None),
     ],
 )

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from secondsig.cli import common
-from secondsig.cli.verify import FILE, write
+from secondsig.cli.report_file import FILE, refuse_to_replace, write
 from secondsig.core.errors import SetupError
 from secondsig.ledger.records import Session
 from secondsig.system.files import private_dir
@@ -13,7 +13,6 @@ from secondsig.views.report_data import Report
 from secondsig.work import reporting, verifying
 from secondsig.workspace import Workspace
 
-MARKS = ('name="generator" content="secondsig"', "## secondsig: ", '"name": "secondsig"')
 SUFFIXES = {".md": "markdown", ".markdown": "markdown", ".sarif": "sarif", ".json": "sarif"}
 
 
@@ -22,15 +21,6 @@ def _session(ws: Workspace, prefix: str) -> str:
     if len(named) != 1:
         raise SetupError(f"{prefix!r} does not name one session. `secondsig status` lists those with work waiting.")
     return named[0]
-
-
-def _is_ours(path: Path) -> bool:
-    """Whether nothing but an earlier report would be lost."""
-    if not path.is_file():
-        return True
-    with path.open("rb") as file:
-        head = file.read(600).decode(errors="replace").strip()
-    return not head or any(mark in head for mark in MARKS)
 
 
 def _spelled(report: Report, form: str) -> str:
@@ -63,8 +53,7 @@ def command(
     """
     if sum(map(bool, (span, base, task, session))) > 1:
         raise click.UsageError("Give only one of RANGE, --base, --task and --session.")
-    if output and not _is_ours(output):
-        raise SetupError(f"{output} exists and is not a report. Name another file, or remove it first.")
+    refuse_to_replace(output)
     caller = common.caller()
     ws, form = caller.ws, form or SUFFIXES.get(output.suffix.lower() if output else "", "html")
     if span:

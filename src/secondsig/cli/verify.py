@@ -5,21 +5,11 @@ from pathlib import Path
 import click
 
 from secondsig.cli import common
-from secondsig.core.errors import SetupError
+from secondsig.cli.report_file import FILE, refuse_to_replace, write
 from secondsig.core.wording import counted
 from secondsig.views import sarif, summary
 from secondsig.work import identity, records_ref, verifying
 from secondsig.workspace import trusted
-
-FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
-
-
-def write(path: Path, text: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text.encode(errors="replace"))
-    except OSError as error:
-        raise SetupError(f"cannot write {path}: {error.strerror}") from None
 
 
 @click.command("verify")
@@ -53,6 +43,7 @@ def command(
         common.people_only("verify --publish")
         count = records_ref.publish(common.caller().ws, publish)
         common.finish(f"Published {counted(count, 'new record')}.", {"published": count}, as_json)
+    refuse_to_replace(sarif_file, summary_file)
     # A person's `caller` would read the working tree's settings and the user's.
     by_agent = identity.agent_session(os.environ, trusted(Path.cwd(), os.environ))
     ws = common.caller(runs=True).ws if by_agent else None

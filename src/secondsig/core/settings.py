@@ -281,6 +281,10 @@ class Settings(Section, frozen=True):
     learn: LearnSettings = LearnSettings()
 
     @property
+    def max_file_bytes(self) -> float:
+        return self.max_file_mb * 2**20
+
+    @property
     def house_rules(self) -> list[str]:
         """Said to the agent and to its reviewer alike."""
         language = [f"Write docs and replies in {self.language}."] if self.language else []

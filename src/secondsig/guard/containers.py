@@ -3,8 +3,9 @@
 import posixpath
 import re
 
+from secondsig.core.options import options
 from secondsig.guard.place import within
-from secondsig.guard.reading.invocation import Invocation, absolute, known, options
+from secondsig.guard.reading.invocation import Invocation, absolute, known
 
 
 def mounts(call: Invocation) -> dict[str, str] | None:

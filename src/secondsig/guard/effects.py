@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 from typing import Any, Literal, NamedTuple
 
-from secondsig.guard.reading.invocation import PIPE, UNKNOWN, Invocation, absolute, known, options
+from secondsig.core.options import options
+from secondsig.guard.reading.invocation import PIPE, UNKNOWN, Invocation, absolute, known
 from secondsig.guard.reading.tables import by_program, pattern
 
 Kind = Literal["read", "pack", "change", "overwrite", "empty", "permit", "move", "delete"]

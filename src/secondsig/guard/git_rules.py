@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from secondsig.core.guard import Judgement, strictest
+from secondsig.core.options import Options, options
 from secondsig.guard.answers import DISCARDS, PASS, answer
 from secondsig.guard.effects import Effect
 from secondsig.guard.files import Files
 from secondsig.guard.loss import IGNORED, UNTRACKED, Uncommitted, Work
 from secondsig.guard.place import Target, locate
 from secondsig.guard.reading.git import GitCall
-from secondsig.guard.reading.invocation import UNKNOWN, Options, absolute, known, options
+from secondsig.guard.reading.invocation import UNKNOWN, absolute, known
 from secondsig.repo.git import enclosing
 from secondsig.system.paths import spelled
 

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import secondsig
 from secondsig.core.guard import Judgement
+from secondsig.core.options import commit_options, options
 from secondsig.guard.answers import PASS, answer
 from secondsig.guard.place import Place, Target, within
 from secondsig.guard.reading.git import GitCall
-from secondsig.guard.reading.invocation import UNKNOWN, Invocation, known, options
+from secondsig.guard.reading.invocation import UNKNOWN, Invocation, known
 from secondsig.guard.reading.outputs import OUR_PROCESSES
 from secondsig.guard.reading.tables import names, pattern, table
 from secondsig.hosts.claude_code import SLASH_COMMANDS
@@ -25,7 +26,6 @@ SWITCH = "SECONDSIG_DISABLE"
 _COMMAND_FILES = [f".claude/commands/{name}.md" for name in SLASH_COMMANDS]
 _XDG = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
 _HOOKS_PATH = re.compile(r"(?im)^\s*hookspath\s*=\s*\"?([^\"\n]+)")
-_COMMIT_VALUED = ("-m", "-F", "-C", "-c", "-t", "-S", "-u", "--message", "--file", "--author", "--date", "--trailer")
 _HOOKED = ("commit", "push", "merge", "pull", "rebase", "am", "cherry-pick", "revert")
 
 
@@ -160,7 +160,7 @@ def _kills_us(call: Invocation) -> bool:
 
 
 def _judge_git(call: Invocation, git: GitCall) -> Judgement:
-    given = options(git.arguments, _COMMIT_VALUED if git.subcommand in ("commit", "merge") else ())
+    given = commit_options(git.arguments) if git.subcommand in ("commit", "merge") else options(git.arguments)
     if git.subcommand == "config":
         words = [word.lower() for word in given.operands]
         reads = given.has("--get", "--get-all", "--get-regexp", "-l", "--list") or words[:1] in (["get"], ["list"])

@@ -12,7 +12,7 @@ from secondsig.core.settings import ReviewSettings
 from secondsig.models.protocol import Ask, Said, Trouble, events
 from secondsig.system import sandbox
 from secondsig.system.environment import Env, user_folder, which
-from secondsig.system.files import read_text
+from secondsig.system.files import read_written
 from secondsig.system.process import Finished, last_line
 
 VENDOR = "OpenAI"
@@ -88,7 +88,7 @@ def _users_settings(env: Env) -> tuple[dict[str, Any], dict[str, str]]:
     """The login, provider and model that `--ignore-user-config` drops, with secrets moved off the command line."""
     path = user_folder(env, "CODEX_HOME", ".codex") / "config.toml"
     try:
-        config = tomllib.loads(read_text(path).removeprefix("\ufeff"))
+        config = tomllib.loads(read_written(path))
     except tomllib.TOMLDecodeError as error:
         raise CouldNotRun(f"{path} is not valid TOML: {error}") from None
     config |= config.get("profiles", {}).get(config.get("profile"), {})

@@ -11,7 +11,7 @@ from secondsig.core.settings import ReviewSettings
 from secondsig.models import desk, shell
 from secondsig.models.protocol import Ask, Said, Trouble, events
 from secondsig.system.environment import Env, user_folder, which
-from secondsig.system.files import read_text, write_text
+from secondsig.system.files import read_text, read_written, write_text
 from secondsig.system.process import Finished, last_line
 
 VENDOR = "GitHub"
@@ -64,9 +64,9 @@ def _argv(ask: Ask) -> list[str]:
 
 def _users_servers(env: Env) -> list[str]:
     """Copilot would start them, though the model gets none of their tools."""
-    text = read_text(user_folder(env, "COPILOT_HOME", ".copilot") / "mcp-config.json")
+    text = read_written(user_folder(env, "COPILOT_HOME", ".copilot") / "mcp-config.json")
     with suppress(ValueError, AttributeError):
-        return list(json.loads(text.removeprefix("\ufeff")).get("mcpServers") or ())
+        return list(json.loads(text).get("mcpServers") or ())
     return []
 
 

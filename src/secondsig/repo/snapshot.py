@@ -96,7 +96,7 @@ def _behind_link(repo: Repo, path: str) -> bool:
 
 
 def _unfit(file: os.PathLike[str], size: int, untracked: bool, settings: Settings) -> str | None:
-    limit = MAX_NOTEBOOK_BYTES if os.fspath(file).endswith(".ipynb") else settings.max_file_mb * 2**20
+    limit = MAX_NOTEBOOK_BYTES if os.fspath(file).endswith(".ipynb") else settings.max_file_bytes
     if untracked and size > limit:
         return withheld.TOO_LARGE
     return None if os.access(file, os.R_OK) else "not readable"

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from secondsig.core.finding import Finding
+from secondsig.core.options import Options, commit_options, options
 from secondsig.scan.engine import Engine
 from secondsig.system.environment import Env
 
@@ -22,11 +23,7 @@ API_FIELDS = ("-f", "--raw-field", "-F", "--field")
 API_VALUED = {*API_FIELDS, *(f"-{letter}" for letter in "XHqpt"), "--method", "--input", "--hostname", "--header"}
 API_VALUED |= {"--jq", "--preview", "--template", "--cache"}
 API_UNPUBLISHED = re.compile(r"(^|/)(secrets|variables|hooks|dispatches)(/|$)|^/?markdown")
-GIT_VALUED = {"-m", "--message", "-F", "--file", "--trailer", "-C", "-c", "-t", "--author", "--date"}
-GIT_GLOBAL_VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 QUOTED = re.compile(r'"(?:[^"\\\n]|\\.)*"')
-
-Options = list[tuple[str, str]]
 
 
 @dataclass
@@ -57,28 +54,14 @@ class Outgoing:
         return [found for label, text in self.texts for found in scan(text, label, self.target)]
 
 
-def _parse(words: Sequence[str], valued: set[str]) -> tuple[Options, list[str]]:
-    """Options with their values, and operands. `getopt` would refuse each option that a new release adds."""
-    options: Options = []
-    operands: list[str] = []
-    rest = iter(words)
-    for word in rest:
-        if word == "--":
-            operands += rest
-        elif word.startswith("--"):
-            name, equals, value = word.partition("=")
-            if name in valued:
-                options.append((name, value if equals else next(rest, "")))
-        elif word.startswith("-") and word != "-":
-            if at := next((at for at in range(1, len(word)) if f"-{word[at]}" in valued), 0):
-                options.append((f"-{word[at]}", word[at + 1 :].removeprefix("=") or next(rest, "")))
-        else:
-            operands.append(word)
-    return options, operands
+def _gh_options(words: Sequence[str], valued: set[str]) -> Options:
+    """Those that have a value. gh also takes `-R=value`."""
+    given, operands = options(words, valued)
+    return Options([(name, value.removeprefix("=")) for name, value in given if name in valued], operands)
 
 
-def _last(options: Options, *names: str) -> str | None:
-    return next((value for name, value in reversed(options) if name in names), None)
+def _last(given: Options, *names: str) -> str | None:
+    return next(reversed(given.values(*names)), None)
 
 
 def _unescaped(text: str) -> str:
@@ -92,8 +75,8 @@ def _unescaped(text: str) -> str:
     return QUOTED.sub(shown, text)
 
 
-def _api_fields(options: Options, out: Outgoing) -> Iterator[tuple[str, str]]:
-    for name, value in options:
+def _api_fields(given: Options, out: Outgoing) -> Iterator[tuple[str, str]]:
+    for name, value in given.given:
         if name == "--input":
             yield "input", _unescaped(out.read(value))
         elif name in API_FIELDS:
@@ -103,17 +86,17 @@ def _api_fields(options: Options, out: Outgoing) -> Iterator[tuple[str, str]]:
 
 
 def _api(words: Sequence[str], out: Outgoing) -> Outgoing | None:
-    options, operands = _parse(words, API_VALUED)
-    endpoint = "".join(operands[1:2])
+    given = _gh_options(words, API_VALUED)
+    endpoint = "".join(given.operands[1:2])
     parts = re.search(r"(?:^|/)repos/([^/]+/[^/?]+)(.*)", endpoint)
-    method = (_last(options, "-X", "--method") or "POST").upper()
+    method = (_last(given, "-X", "--method") or "POST").upper()
     if method in ("GET", "HEAD") or API_UNPUBLISHED.search(parts[2] if parts else endpoint):
         return None
-    out.texts += _api_fields(options, out)
+    out.texts += _api_fields(given, out)
     if endpoint.endswith("graphql") and not out.unread and not any("mutation" in text for _, text in out.texts):
         return None
     if parts and not re.search("[{:]", parts[1]):
-        out.target = "/".join(filter(None, (_last(options, "--hostname"), parts[1])))
+        out.target = "/".join(filter(None, (_last(given, "--hostname"), parts[1])))
     elif endpoint.lstrip("/").startswith("gists"):
         out.target = "gist"
     return out
@@ -122,41 +105,33 @@ def _api(words: Sequence[str], out: Outgoing) -> Outgoing | None:
 def of_gh(words: Sequence[str], cwd: Path, stdin: str | None, env: Env) -> Outgoing | None:
     """`words` begin with the program. `env` is the command's own, for GH_REPO. None if it publishes no text."""
     out = Outgoing(cwd, stdin, target=env.get("GH_REPO") or None)
-    noun, verb, *_ = [*_parse(words[1:], GH_VALUED)[1], "", ""]
+    noun, verb, *_ = [*options(words[1:], GH_VALUED).operands, "", ""]
     if noun == "api":
         return out if _api(words[1:], out) and (out.texts or out.unread) else None
     if noun not in ("issue", "pr", "release", "discussion", "gist") or verb not in GH_WRITES:
         return None
     valued = GH_VALUED - set(GH_SWITCHES.get(verb, GH_SWITCHES.get(noun, "")).split())
-    options, operands = _parse(words[1:], valued | ({"-d", "--desc", "-f", "--filename"} if noun == "gist" else set()))
-    for name, value in options:
+    given = _gh_options(words[1:], valued | ({"-d", "--desc", "-f", "--filename"} if noun == "gist" else set()))
+    for name, value in given.given:
         if name in GH_FILE:
             out.texts.append(("body" if value == "-" else value, out.read(value)))
         elif name in (*GH_TEXT, "-d", "--desc"):
             out.texts.append((GH_TEXT.get(name, "description"), value))
     # As in gh, the URL of an issue or a pull request wins over --repo.
-    url = re.match(r"https?://([^/]+/[^/]+/[^/]+)/", "".join(operands[2:3]))
-    out.target = url[1] if url else _last(options, "-R", "--repo") or out.target
+    url = re.match(r"https?://([^/]+/[^/]+/[^/]+)/", "".join(given.operands[2:3]))
+    out.target = url[1] if url else _last(given, "-R", "--repo") or out.target
     if noun == "gist":
         out.target = "gist"  # Anyone who has the link can read one.
-        out.texts += [(name, out.read(name)) for name in operands[2:] or ["-"]] if verb != "edit" else []
+        out.texts += [(name, out.read(name)) for name in given.operands[2:] or ["-"]] if verb != "edit" else []
     return out if out.texts else None
 
 
-def of_git(words: Sequence[str], cwd: Path, stdin: str | None) -> Outgoing | None:
+def of_git(verb: str, arguments: Sequence[str], cwd: Path, stdin: str | None) -> Outgoing | None:
     """The message of a commit, a tag, a merge or a note."""
-    rest, verb = iter(words[1:]), ""
-    for verb in rest:
-        if verb in GIT_GLOBAL_VALUED:
-            value = next(rest, "")
-            cwd = cwd / value if verb == "-C" else cwd
-        elif not verb.startswith("-"):
-            break
     if verb not in ("commit", "tag", "merge", "notes"):
         return None
-    out, (options, _) = Outgoing(cwd, stdin, is_post=False), _parse(list(rest), GIT_VALUED)
-    paragraphs = [value for name, value in options if name in ("-m", "--message")]
-    paragraphs += [out.read(value) for name, value in options if name in ("-F", "--file")]
-    paragraphs += [value for name, value in options if name == "--trailer"]
+    out, given = Outgoing(cwd, stdin, is_post=False), commit_options(arguments)
+    files = map(out.read, given.values("-F", "--file"))
+    paragraphs = [*given.values("-m", "--message"), *files, *given.values("--trailer")]
     out.texts.append((f"{verb} message", "\n\n".join(paragraphs)))
     return out if paragraphs else None

@@ -22,7 +22,7 @@ from secondsig.ledger.records import Task
 from secondsig.ledger.store import open_ledger
 from secondsig.repo.git import Repo
 from secondsig.setup.consent import Confirm
-from secondsig.system.files import read_text
+from secondsig.system.files import read_written
 from secondsig.work import tasks
 from secondsig.workspace import Workspace, settings_file
 from secondsig.workspace.trust import Trust
@@ -152,7 +152,7 @@ READERS: dict[str, Callable[[str, Found], None]] = {
 def read(name: str, file: Path) -> Found:
     found = Found()
     with found.reading("the file"):
-        READERS[name](read_text(file).removeprefix("\ufeff"), found)
+        READERS[name](read_written(file), found)
     return found
 
 
@@ -185,7 +185,7 @@ def offer(repo: Repo, confirm: Confirm, say: Callable[[str], None]) -> None:
             continue
         found, present = read(name, repo.root / name), settings_file.load(repo.root, repo.env)
         ws, new = Workspace(repo, Trust(settings=present, reviewers=(), sandbox=None)), {}
-        written = dict(_flat(tomllib.loads(read_text(repo.root / settings_file.NAME).removeprefix("\ufeff"))))
+        written = dict(_flat(tomllib.loads(read_written(repo.root / settings_file.NAME))))
         for key, value in found.settings.items():
             now = attrgetter(key)(present)
             if value == now:

@@ -1,6 +1,7 @@
 """Small file operations that several parts share."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from secondsig.core.errors import SetupError
 from secondsig.system.native import native
 
 ASSETS = Path(__file__).parent.parent / "assets"
+MAX_WRITTEN_BYTES = 5_000_000
 
 
 def private_dir(path: Path) -> Path:
@@ -15,14 +17,33 @@ def private_dir(path: Path) -> Path:
     return path
 
 
-def read_text(path: Path) -> str:
-    """A file that a person keeps, with its line ends and any BOM untouched. A missing one is empty."""
+def read_bytes(path: Path) -> bytes:
+    """A missing file is empty."""
     try:
-        return path.read_bytes().decode()
+        return path.read_bytes()
     except FileNotFoundError:
-        return ""
+        return b""
+
+
+def read_text(path: Path) -> str:
+    """With its line ends and any BOM untouched, so that it can be written back."""
+    try:
+        return read_bytes(path).decode()
     except UnicodeDecodeError as error:
         raise SetupError(f"{path} is not UTF-8 (byte {error.start}). Save it as UTF-8.") from None
+
+
+def read_written(path: Path, most: int = MAX_WRITTEN_BYTES) -> str:
+    """A file that a person wrote, the same however it was saved: no BOM, and `\\n` ends each line."""
+    if path.exists() and not (path.is_file() and os.access(path, os.R_OK)):
+        raise SetupError(f"{path} is not a file that can be read.")
+    if path.exists() and path.stat().st_size > most:
+        raise SetupError(f"{path} is over the limit of {most // 1000:,} KB.")
+    text = read_text(path)
+    if "\0" in text:  # UTF-16 with no BOM passes for UTF-8.
+        raise SetupError(f"{path} is not UTF-8 (it holds a NUL). Save it as UTF-8.")
+    # Files that were joined have a BOM in the middle.
+    return re.sub(r"\r{0,2}\n|\r", "\n", text.replace("\ufeff", ""))
 
 
 def write_text(path: Path, text: str) -> None:

@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from secondsig import toolchains
 from secondsig.core.event import Reply
+from secondsig.core.options import commit_options, options
 from secondsig.core.settings import Settings
 from secondsig.core.workflow import OF_A_STEP, Step, Subject, is_plan
 from secondsig.guard.reading.git import GitCall, git_call
-from secondsig.guard.reading.invocation import Invocation, known, options
+from secondsig.guard.reading.invocation import Invocation, known
 from secondsig.ledger.records import Accepted
 from secondsig.repo import branches, hooks, outgoing, snapshot, withheld
 from secondsig.repo.git import GitError, Repo, enclosing, split
@@ -35,37 +36,9 @@ from secondsig.work.guarding import ToolUse
 from secondsig.work.sources import Sources
 from secondsig.workspace import Workspace, trusted
 
-_COMMIT_VALUED = (
-    "-m",
-    "--message",
-    "-F",
-    "--file",
-    "-C",
-    "-c",
-    "-t",
-    "--author",
-    "--date",
-    "--trailer",
-    "--fixup",
-    "--squash",
-    "--cleanup",
-)
-MAX_TRIED_BYTES = 5 * 2**20
 _LEAVE_FILES_ALONE = (
-    "",
-    "cd",
-    "pushd",
-    "echo",
-    "printf",
-    "cat",
-    "ls",
-    "pwd",
-    "true",
-    "bash",
-    "sh",
-    "env",
-    "command",
-    "export",
+    *("", "cd", "pushd", "echo", "printf", "cat", "ls", "pwd", "true"),
+    *("bash", "sh", "env", "command", "export"),
 )
 _GIT_READS = ("status", "diff", "log", "show", "branch", "rev-parse")
 
@@ -163,8 +136,9 @@ def _outgoing(use: ToolUse, git: GitCall, earlier: Sequence[Invocation], patient
     if git.subcommand == "merge" or {"--dry-run", "--help", "-h"} & set(git.arguments):
         return Reply()
     engine = screening.engine(repo, ws, use.env, session)
+    settings = ws.settings if ws else Settings()
     try:
-        content = _tips(repo, git, earlier) if occasion == "push" else _tree(repo, git, earlier)
+        content = _tips(repo, git, earlier) if occasion == "push" else _tree(repo, git, earlier, settings)
     except GitError:
         content = None
     if content is None and (hooked or gated):
@@ -172,7 +146,7 @@ def _outgoing(use: ToolUse, git: GitCall, earlier: Sequence[Invocation], patient
         return Reply() if hooked else Reply(block=alone)
     if content is None:
         # No git hook stands behind this, so scan all that it might carry.
-        content = ["HEAD" if occasion == "push" else snapshot.take(repo, Settings()).tree]
+        content = ["HEAD" if occasion == "push" else snapshot.take(repo, replace(settings, exclude=())).tree]
     if occasion == "push":
         found = changes.push(engine, repo, content)
     else:
@@ -210,8 +184,8 @@ def _additions(earlier: Sequence[Invocation]) -> list[tuple[Path, Sequence[str]]
     return additions
 
 
-def _tree(repo: Repo, git: GitCall, earlier: Sequence[Invocation]) -> list[str] | None:
-    additions, given = _additions(earlier), options(git.arguments, _COMMIT_VALUED)
+def _tree(repo: Repo, git: GitCall, earlier: Sequence[Invocation], settings: Settings) -> list[str] | None:
+    additions, given = _additions(earlier), commit_options(git.arguments)
     if (
         additions is None
         or given.operands
@@ -220,7 +194,9 @@ def _tree(repo: Repo, git: GitCall, earlier: Sequence[Invocation]) -> list[str] 
         return None
     new = split(repo.git("ls-files", "-z", "--others", "--exclude-standard")) if additions else ()
     # Trying the `git add` out would store these.
-    if any(withheld.is_credential(path) or os.lstat(repo.root / path).st_size > MAX_TRIED_BYTES for path in new):
+    if any(
+        withheld.is_credential(path) or os.lstat(repo.root / path).st_size > settings.max_file_bytes for path in new
+    ):
         return None
     tracked: list[tuple[Path, Sequence[str]]] = (
         [(repo.root, ["-u"])] if any(name in ("-a", "--all") for name, _ in given.given) else []

@@ -3,17 +3,14 @@
 import re
 from pathlib import Path
 
-from secondsig.core.errors import SetupError
-from secondsig.system.files import read_text
+from secondsig.system.files import read_written
 
 MAX_BYTES, FEWEST_WORDS = 500_000, 5
 _HEADING = re.compile(r"^ {0,3}(#{1,6})[ \t]+(.*)$|^ {0,3}(`{3,}|~{3,}).*?\n(?s:.*?)^ {0,3}\3", re.MULTILINE)
 
 
 def read(path: Path) -> str:
-    if path.is_file() and path.stat().st_size > MAX_BYTES:
-        raise SetupError(f"{path} is over the limit of {MAX_BYTES // 1000} KB for a plan. Split it.")
-    return re.sub(r"\r\n?", "\n", read_text(path).removeprefix("\ufeff"))
+    return read_written(path, MAX_BYTES)
 
 
 def _plain(title: str) -> str:

@@ -33,7 +33,6 @@ from secondsig.work import backups, claims, passed, pauses, screening, triage
 from secondsig.workspace import Workspace, trust
 from secondsig.workspace.trust import Trust
 
-MAX_EDITED_BYTES = 5 * 2**20
 _BARE_SHELL = re.compile(
     r"\s*(exec\s+)?(\S*/)?((ba|z|da|fi)?sh|pwsh|powershell)(\s+(-[il]+|--(login|norc|noprofile)))*\s*"
 )
@@ -56,8 +55,8 @@ class ToolUse:
     @cached_property
     def texts(self) -> tuple[str, str]:
         """The file before and after the edit."""
-        file = self.file
-        readable = file and self.event.edits and file.is_file() and file.stat().st_size < MAX_EDITED_BYTES
+        file, limit = self.file, (self.ws.settings if self.ws else Settings()).max_file_bytes
+        readable = file and self.event.edits and file.is_file() and file.stat().st_size <= limit
         old = file.read_text("utf-8", "replace") if file and readable else ""
         return old, reduce(lambda text, edit: edit.applied(text), self.event.edits, old)
 
@@ -166,9 +165,13 @@ class ToolUse:
             if call.program not in ("gh", "git"):
                 continue
             words, stdin = [shown(word) for word in call.words], None if call.stdin is None else shown(call.stdin)
-            cwd, env = Path(call.cwd if known(call.cwd) else self.event.cwd), {**self.env, **call.assignments}
+            git = git_call(call)
+            folder = git.cwd if git else call.cwd
+            cwd, env = Path(folder if known(folder) else self.event.cwd), {**self.env, **call.assignments}
             text = (
-                outgoing.of_gh(words, cwd, stdin, env) if call.program == "gh" else outgoing.of_git(words, cwd, stdin)
+                outgoing.of_git(git.subcommand, [*map(shown, git.arguments)], cwd, stdin)
+                if git
+                else outgoing.of_gh(words, cwd, stdin, env)
             )
             if text is None:
                 continue

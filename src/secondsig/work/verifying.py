@@ -14,7 +14,7 @@ from secondsig.core.finding import Finding
 from secondsig.core.settings import Settings
 from secondsig.core.wording import counted
 from secondsig.ledger.store import temporary_folder
-from secondsig.repo import objects, snapshot
+from secondsig.repo import branches, objects, snapshot
 from secondsig.repo.git import Repo
 from secondsig.repo.tree import Tree
 from secondsig.scan import changes, lists
@@ -24,7 +24,6 @@ from secondsig.system.environment import Env, cache_dir
 from secondsig.system.files import private_dir
 from secondsig.views.summary import Verification
 from secondsig.work import checking, records_ref
-from secondsig.work.worktrees import default_branch
 from secondsig.workspace import Workspace, settings_file
 from secondsig.workspace.trust import Trust
 
@@ -57,7 +56,7 @@ def _default_base(repo: Repo) -> str:
         return queued
     requested = env.get("GITHUB_BASE_REF") or env.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
     default = env.get("CI_DEFAULT_BRANCH") or _github_event(env, "repository", "default_branch")
-    branch = requested or default or default_branch(repo)
+    branch = requested or default or branches.default(repo)
     # On another branch, one push could loosen the settings for the next.
     before = env.get("CI_COMMIT_BEFORE_SHA") or _github_event(env, "before")
     if not requested and before.strip("0") and branch in (env.get("GITHUB_REF_NAME"), env.get("CI_COMMIT_BRANCH")):

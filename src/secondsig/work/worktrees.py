@@ -13,7 +13,7 @@ from typing import Literal
 from secondsig.core.errors import SetupError
 from secondsig.ledger.records import Record, Task
 from secondsig.ledger.store import open_ledger
-from secondsig.repo import objects, snapshot
+from secondsig.repo import branches, objects, snapshot
 from secondsig.repo.git import GitError, Repo, enclosing, joined, plain_git, split
 from secondsig.system.environment import home
 from secondsig.work import claims, pull_requests
@@ -36,14 +36,6 @@ class TaskBranch(Record, frozen=True):
     """Digests of the ignored files that `start` put there."""
 
 
-def default_branch(repo: Repo) -> str:
-    named = repo.line("symbolic-ref", "-q", "refs/remotes/origin/HEAD", check=False).removeprefix(
-        "refs/remotes/origin/"
-    )
-    usual = ((name, place) for place in ("remotes/origin", "heads") for name in ("main", "master", "trunk"))
-    return named or next((name for name, place in usual if repo.resolve(f"refs/{place}/{name}")), "main")
-
-
 def checkouts(repo: Repo) -> dict[str, Repo]:
     """By the branch that each has checked out."""
     rows = split(repo.git("for-each-ref", "--format=%(refname:lstrip=2) %(worktreepath)%00", "refs/heads"))
@@ -64,7 +56,7 @@ def started(ws: Workspace) -> dict[str, TaskBranch]:
 def _known(ws: Workspace, task: str) -> TaskBranch | None:
     if len(task) > 100 or not NAME.fullmatch(task):
         raise SetupError(f"{task!r} cannot name a task. Use letters and digits, with - _ or . between them.")
-    if task == default_branch(ws.repo):
+    if task == branches.default(ws.repo):
         raise SetupError(f"{task} is the default branch, not a task's.")
     return ws.ledger.get(TaskBranch, "", task)
 
@@ -97,7 +89,7 @@ def start(ws: Workspace, task: str) -> Path:
         plain_git(linked, "checkout", "--force")
     finally:  # A failing post-checkout hook leaves a usable worktree.
         copied = _copy_ignored(main, linked, ws.settings.worktree.copy)
-        ws.ledger.put(TaskBranch(target or default_branch(main), str(root), copied), "", task)
+        ws.ledger.put(TaskBranch(target or branches.default(main), str(root), copied), "", task)
     return root
 
 
@@ -158,7 +150,7 @@ def end(
     discard: Callable[[Sequence[str]], bool] | None = None,
 ) -> str:
     """`discard` is shown what would be lost and gives the person's word. Every refusal comes before any change."""
-    known, main = _known(ws, task) or TaskBranch(default_branch(ws.repo)), _at(ws.repo.main_root, ws.repo)
+    known, main = _known(ws, task) or TaskBranch(branches.default(ws.repo)), _at(ws.repo.main_root, ws.repo)
     if not main.resolve(f"refs/heads/{task}"):
         raise SetupError(f"there is no branch {task}.")
     here = checkouts(main).get(task)

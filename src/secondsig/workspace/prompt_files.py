@@ -4,7 +4,7 @@ import difflib
 from pathlib import Path
 
 from secondsig.core.errors import SetupError
-from secondsig.system.files import ASSETS, read_text
+from secondsig.system.files import ASSETS, read_written
 
 FOLDER = Path(".secondsig", "prompts")
 FIXED = ("answer", "protocol")
@@ -19,7 +19,7 @@ def own(root: Path) -> dict[str, str]:
             close = difflib.get_close_matches(path.stem, ours, 1)
             fix = f"Did you mean {close[0]}.md?" if close else "A new lens is named lens-NAME.md."
             raise SetupError(f"{path} replaces no prompt. {fix}")
-        text = read_text(path).removeprefix("\ufeff").replace("\r\n", "\n").strip()
+        text = read_written(path).strip()
         if not 0 < len(text) <= MAX_CHARACTERS or path.is_symlink():
             raise SetupError(f"{path} must be a plain file of 1 to {MAX_CHARACTERS:,} characters.")
         found[path.stem] = text

@@ -13,7 +13,7 @@ import msgspec
 from secondsig.core.errors import SetupError
 from secondsig.core.settings import Settings
 from secondsig.system.environment import Env, config_dir
-from secondsig.system.files import read_text, write_text
+from secondsig.system.files import read_text, read_written, write_text
 
 NAME = "secondsig.toml"
 
@@ -34,7 +34,7 @@ def add(root: Path, values: Mapping[str, object]) -> None:
 
     _read(root / NAME)
     text, added = read_text(root / NAME), False
-    document = tomlkit.parse(text.removeprefix("\ufeff").replace("\r\n", "\n"))
+    document = tomlkit.parse(read_written(root / NAME))
     for dotted, value in values.items():
         names = [part.strip('"') for part in re.findall(r'"[^"]*"|[^."]+', dotted)]
         place: Any = document
@@ -51,7 +51,7 @@ def add(root: Path, values: Mapping[str, object]) -> None:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        table = tomllib.loads(read_text(path).removeprefix("\ufeff"))
+        table = tomllib.loads(read_written(path))
         msgspec.convert(table, Settings)
     except tomllib.TOMLDecodeError as error:
         raise SetupError(f"{path} is not valid TOML: {error}") from None

@@ -8,7 +8,7 @@ import msgspec
 
 from secondsig.core.errors import SetupError
 from secondsig.core.workflow import Workflow
-from secondsig.system.files import ASSETS, read_text
+from secondsig.system.files import ASSETS, read_written
 
 FOLDER = Path(".secondsig", "workflows")
 BUILT_IN = ASSETS / "workflows"
@@ -20,7 +20,7 @@ class _File(msgspec.Struct, forbid_unknown_fields=True):
 
 def _read(path: Path) -> Workflow:
     try:
-        steps = msgspec.convert(tomllib.loads(read_text(path).removeprefix("\ufeff")), _File).step
+        steps = msgspec.convert(tomllib.loads(read_written(path)), _File).step
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
         raise SetupError(f"{path} is not a valid workflow: {error}") from None
     names = [step.name for step in steps]

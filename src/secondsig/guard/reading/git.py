@@ -4,7 +4,8 @@ import shlex
 from contextlib import suppress
 from typing import NamedTuple
 
-from secondsig.guard.reading.invocation import UNKNOWN, Invocation, absolute, options
+from secondsig.core.options import options
+from secondsig.guard.reading.invocation import UNKNOWN, Invocation, absolute
 
 _VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source")
 

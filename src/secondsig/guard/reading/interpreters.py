@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
-from secondsig.guard.reading.invocation import ENVIRONMENT, FETCHED, UNKNOWN, Invocation, options
+from secondsig.core.options import options
+from secondsig.guard.reading.invocation import ENVIRONMENT, FETCHED, UNKNOWN, Invocation
 from secondsig.guard.reading.outputs import Written, content
 from secondsig.guard.reading.tables import by_program, pattern
 from secondsig.guard.reading.words import Budget, unescaped

@@ -1,7 +1,7 @@
 """One program with its words. Text that is only known at run time is marked in place, so it survives nested quoting."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -68,42 +68,3 @@ class Invocation:
 
     def __str__(self) -> str:
         return shown(" ".join(self.words))
-
-
-class Options(NamedTuple):
-    given: list[tuple[str, str]]
-    """Each option with its value, or "". `-rf` is `-r` and `-f`."""
-    operands: list[str]
-
-    def has(self, *names: str) -> bool:
-        return bool(self.values(*names))
-
-    def values(self, *names: str) -> list[str]:
-        """git and GNU tools take any unambiguous start of a long option."""
-        return [
-            value
-            for name, value in self.given
-            if name in names or (len(name) > 4 and any(full.startswith(name) for full in names))
-        ]
-
-
-def options(words: Sequence[str], valued: Collection[str] = (), *, stop: bool = False) -> Options:
-    """As getopt reads them. With `stop`, the first operand ends the options."""
-    given: list[tuple[str, str]] = []
-    operands: list[str] = []
-    rest = iter(words)
-    for word in rest:
-        if word == "--":
-            operands += rest
-        elif word[:1] != "-" or word == "-":
-            operands += [word, *rest] if stop else [word]
-        elif word[1] == "-" or word in valued:
-            name, equals, value = word.partition("=")
-            given.append((name, next(rest, "") if name in valued and not equals else value))
-        else:
-            for position, letter in enumerate(word[1:40], 2):
-                if f"-{letter}" in valued:
-                    given.append((f"-{letter}", word[position:] or next(rest, "")))
-                    break
-                given.append((f"-{letter}", ""))
-    return Options(given, operands)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from secondsig.core.options import options
 from secondsig.guard.reading.invocation import (
     ENVIRONMENT,
     FETCHED,
@@ -17,7 +18,6 @@ from secondsig.guard.reading.invocation import (
     Invocation,
     absolute,
     known,
-    options,
 )
 from secondsig.guard.reading.tables import names, pattern
 from secondsig.guard.reading.words import Scope, unescaped

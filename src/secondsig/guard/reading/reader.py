@@ -4,17 +4,9 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
+from secondsig.core.options import options
 from secondsig.guard.reading import interpreters, powershell, wrappers
-from secondsig.guard.reading.invocation import (
-    FETCHED,
-    SECRET,
-    TOO_LARGE,
-    UNKNOWN,
-    UNREADABLE,
-    Invocation,
-    absolute,
-    options,
-)
+from secondsig.guard.reading.invocation import FETCHED, SECRET, TOO_LARGE, UNKNOWN, UNREADABLE, Invocation, absolute
 from secondsig.guard.reading.outputs import content, printed
 from secondsig.guard.reading.shell import DECLARING, Shell
 from secondsig.guard.reading.tables import pattern

@@ -5,9 +5,10 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from secondsig.core.options import options
 from secondsig.guard.reading import powershell
 from secondsig.guard.reading.git import git_call
-from secondsig.guard.reading.invocation import FETCHED, LOCAL, UNKNOWN, Invocation, absolute, options
+from secondsig.guard.reading.invocation import FETCHED, LOCAL, UNKNOWN, Invocation, absolute
 from secondsig.guard.reading.outputs import Written, content, found_by
 from secondsig.guard.reading.tables import by_program, names, pattern
 
