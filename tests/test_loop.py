@@ -295,7 +295,7 @@ def test_when_commit_holds_the_commit_and_catches_one_that_slips_by(world, proje
 
 def test_a_4000_line_diff_is_split_and_none_of_it_is_lost(world, project):
     lines = [f"value_{number} = {number}" for number in range(4000)]
-    session = project.init().session()
+    session = project.init({"one_process": True}).session()
     session.edit("big.py", "\n".join(lines) + "\n")
     world.reviewer.default = lambda prompt: answer(*[finding(path="big.py", line=4000)] * ("+value_3999 " in prompt))
     assert "big.py:4000" in session.stop().block
