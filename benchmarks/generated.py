@@ -63,6 +63,7 @@ def repository(world, size, seed):
         ["git", "fast-import", "--quiet"], input="".join(stream).encode(), cwd=project.root, env=world.env, check=True
     )
     project.git("checkout", "-qf", "main")
+    project.commit({"secondsig.toml": '[commands]\ntest = "true"\n'})
     project.git("clone", "-q", "--bare", ".", "../origin.git")
     project.git("remote", "add", "origin", str(world.folder / "origin.git"))
     # Files as young as the index would be read again by every `git status`.

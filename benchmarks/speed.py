@@ -194,7 +194,8 @@ class Bench:
 
     def table(self):
         bases = [statistics.median(self.times[name]) for name in ("bare Python", "git status", "cc-safety-net")]
-        yield "| What | Median, ms | p99, ms | To bare Python | To git status | To cc-safety-net |\n|---|---|---|---|---|---|"
+        yield "| What | Median, ms | p99, ms | To bare Python | To git status | To cc-safety-net |"
+        yield "|---" * 6 + "|"
         for name, values in sorted(self.times.items()):
             median, worst = statistics.median(values), sorted(values)[int(0.99 * len(values))]
             yield f"| {name} | {median:.1f} | {worst:.1f} | {' | '.join(f'{median / base:.2f}' for base in bases)} |"
@@ -206,7 +207,7 @@ def measure(size, rows, seed):
         project, files = repository(world, size, seed)
         # No linter or test is configured, since their time is the project's own.
         review = {"coalesce_ms": 300, "when": "stop", "calls_per_hour": 1000}
-        project.init(review, hosts=HOSTS, commands={"test": "true"}, scan={"visibility": "private"})
+        project.init(review, hosts=HOSTS, scan={"visibility": "private"})
         eventually(lambda: world.processes("runtime.resident"))
         for grown in (0, rows) if rows else (0,):
             grow_ledger(world, project, grown, files)

@@ -3,19 +3,24 @@
 import json
 import posixpath
 import sqlite3
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property, partial
-from importlib.metadata import version
 
 from secondsig import toolchains
 from secondsig.context import store
-from secondsig.core.change import object_id
+from secondsig.core.change import digest, object_id
 from secondsig.repo.tree import Tree
+from secondsig.system.files import stamp
 from secondsig.toolchains.protocol import EVERYTHING, Toolchain, inside
 
 BATCH = 2000
 PATIENCE_S = 0.5
 """Gates wait for the graph, so the graph reads the files itself before it waits for the index."""
+
+
+def _version() -> str:
+    """Changes with each installation, and takes no time to look up."""
+    return str(stamp(__file__)[0])
 
 
 class Graph:
@@ -29,29 +34,46 @@ class Graph:
         """From each source file to the files that it may load, or to a folder or module that stands for many."""
         edges: dict[str, set[str]] = {}
         for language in self._languages:
-            sources = [
-                path for path in self._paths if path.endswith(language.EXTENSIONS) and "node_modules/" not in path
-            ]
-            resolve = language.resolver(self._paths, self.tree)
-            read = partial(self._imports, language, [path for path in sources if path in self.tree])
-            for path, names in store.using(self.tree.repo, read, PATIENCE_S).items():
-                targets = edges[path] = set()
-                for target in (
-                    each for name in names for each in ([name] if name == EVERYTHING else resolve(path, name))
-                ):
-                    if target == EVERYTHING:
-                        module = language.module_of(path, self.tree) or ""
-                        target = f"{EVERYTHING}{language.NAME} {module}"
-                        if target not in edges:
-                            edges[target] = {
-                                each for each in sources if inside(each, module) and toolchains.side(each) == "code"
-                            }
-                    if target != path and (target in self._paths or target.endswith("/") or target in edges):
-                        targets.add(target)
-            for path in sources:
-                # Go may import a package of test helpers, which is on the test side and holds no tests.
-                if toolchains.side(path) == "code" or not language.is_test(path):
-                    edges.setdefault(f"{posixpath.dirname(path)}/", set()).add(path)
+            for path, targets in store.using(self.tree.repo, partial(self._of, language), PATIENCE_S).items():
+                edges.setdefault(path, set()).update(targets)
+        return edges
+
+    @cached_property
+    def _layout(self) -> str:
+        """All that resolving a name depends on: which files there are, and what the manifests say."""
+        files = self.tree.files
+        named = (f"{path} {'' if toolchains.for_source(path) else files.get(path)}" for path in sorted(self._paths))
+        return digest("\0".join(named))
+
+    def _of(self, language: Toolchain, cache: sqlite3.Connection) -> Mapping[str, Iterable[str]]:
+        """Most edits change no import, so the last graph is kept."""
+        sources = sorted(p for p in self._paths if p.endswith(language.EXTENSIONS) and "node_modules/" not in p)
+        imports = self._imports(language, [path for path in sources if path in self.tree], cache)
+        reader, key = f"graph {language.NAME} {_version()}", digest(self._layout, "".join(imports.values()))
+        if known := cache.execute("SELECT names FROM imports WHERE reader = ? AND key = ?", (reader, key)).fetchone():
+            return dict(json.loads(known[0]))
+        edges = self._resolved(language, sources, {path: json.loads(names) for path, names in imports.items()})
+        cache.execute("DELETE FROM imports WHERE reader = ?", (reader,))
+        cache.execute("INSERT INTO imports VALUES (?, ?, ?)", (reader, key, json.dumps(edges, default=list)))
+        return edges
+
+    def _resolved(self, language: Toolchain, sources: list[str], imports: dict[str, list[str]]) -> dict[str, set[str]]:
+        edges: dict[str, set[str]] = {}
+        resolve = language.resolver(self._paths, self.tree)
+        for path, names in imports.items():
+            targets = edges[path] = set()
+            for target in (each for name in names for each in ([name] if name == EVERYTHING else resolve(path, name))):
+                if target == EVERYTHING:
+                    module = language.module_of(path, self.tree) or ""
+                    target = f"{EVERYTHING}{language.NAME} {module}"
+                    if target not in edges:
+                        edges[target] = {p for p in sources if inside(p, module) and toolchains.side(p) == "code"}
+                if target != path and (target in self._paths or target.endswith("/") or target in edges):
+                    targets.add(target)
+        for path in sources:
+            # Go may import a package of test helpers, which is on the test side and holds no tests.
+            if not language.is_test(path) or toolchains.side(path) == "code":
+                edges.setdefault(f"{posixpath.dirname(path)}/", set()).add(path)
         return edges
 
     def reaching(self, paths: Iterable[str]) -> set[str]:
@@ -93,9 +115,10 @@ class Graph:
             waiting += new
         return seen & self._paths
 
-    def _imports(self, language: Toolchain, paths: list[str], cache: sqlite3.Connection) -> dict[str, list[str]]:
-        keys = {path: f"{object_id(self.tree.files[path])} {json.dumps(posixpath.basename(path))}" for path in paths}
-        reader = f"{language.NAME} {version('secondsig')}"
+    def _imports(self, language: Toolchain, paths: list[str], cache: sqlite3.Connection) -> dict[str, str]:
+        """Each a list, as JSON."""
+        keys = {path: f"{object_id(self.tree.files[path])} {path.rpartition('/')[2]!a}" for path in paths}
+        reader = f"{language.NAME} {_version()}"
         known = dict(cache.execute("SELECT key, names FROM imports WHERE reader = ?", (reader,)))
         unread, new = [path for path in paths if keys[path] not in known], {}
         for start in range(0, len(unread), BATCH):
@@ -103,4 +126,4 @@ class Graph:
                 new[keys[path]] = json.dumps(language.imports(path, source))
         cache.executemany("REPLACE INTO imports VALUES (?, ?, ?)", ((reader, *row) for row in new.items()))
         known |= new
-        return {path: json.loads(known[keys[path]]) for path in paths}
+        return {path: known[keys[path]] for path in paths}

@@ -274,6 +274,14 @@ class Accepted(Record, frozen=True):
     since: int = 0
 
 
+class Surroundings(Record, frozen=True):
+    """What the next reviewer of one change is told beside it."""
+
+    of: str
+    guide: str
+    code: str
+
+
 class SourceMap(Record, frozen=True):
     text: str
 

@@ -1,11 +1,14 @@
 """The proof as the ledger has it. Light enough for a hook to import."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from secondsig.core.change import Change, digest
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.ledger.records import Cell, Proof
 from secondsig.repo import borrowed
+from secondsig.repo.git import Repo
+from secondsig.repo.snapshot import Snapshot
 from secondsig.system.files import stamp
 from secondsig.workspace import Workspace
 
@@ -13,9 +16,18 @@ TESTS, UNTAMPERED, RED, TOOLS, MUTANTS = "tests", "untampered", "red", "tools", 
 NOT_REACHED = "waits for the tests to pass"
 
 
+@lru_cache(4)
+def _ignored(repo: Repo, observed: int) -> list[str]:
+    """Once for each look at the tree: this walks all of it."""
+    return borrowed.ignored(repo)
+
+
 def fingerprint(ws: Workspace, watched: Iterable[str], ignored: Sequence[str] | None = None) -> str:
     """Changes when a package is installed or an ignored file is generated."""
-    local = [str(ws.repo.root / path) for path in (borrowed.ignored(ws.repo) if ignored is None else ignored)]
+    if ignored is None:
+        seen = ws.ledger.get(Snapshot, ws.worktree)
+        ignored = _ignored(ws.repo, seen.taken) if seen else borrowed.ignored(ws.repo)
+    local = [str(ws.repo.root / path) for path in ignored]
     settings = (
         ws.settings.tests,
         ws.settings.commands,

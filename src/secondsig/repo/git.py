@@ -52,6 +52,13 @@ class Repo:
         self.pinned: str | None = None
         """A commit that snapshots show in place of the working tree."""
 
+    def __eq__(self, other: object) -> bool:
+        """So that what is known about a worktree outlives one hook's view of it."""
+        return isinstance(other, Repo) and (self.git_dir, self.store) == (other.git_dir, other.store)
+
+    def __hash__(self) -> int:
+        return hash(self.git_dir)
+
     @property
     def main_root(self) -> Path:
         """The checkout that linked worktrees hang from."""

@@ -1,9 +1,11 @@
 """How HEAD moved: by commits made here, or by content brought in from elsewhere."""
 
 import re
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from secondsig.repo.git import Repo, split
+from secondsig.system.files import stamp
 
 Cursor = tuple[str, ...]
 """The newest lines of HEAD's reflog."""
@@ -19,11 +21,17 @@ class Move(NamedTuple):
     new: str
 
 
-def moves_since(repo: Repo, old_head: str, cursor: Cursor, head: str) -> tuple[list[Move], Cursor]:
-    """Oldest first. A move that the reflog does not explain counts as made here, which hides nothing from review."""
+@lru_cache(8)
+def _reflog(repo: Repo, written: tuple[int, ...]) -> list[str]:
     format_ = "--format=%H%x09%P%x09%gd%x09%gs"
     log = repo.git("log", "-g", "-n500", "--date=unix", "--no-show-signature", format_, "HEAD", "--", check=False)
-    lines = log.decode(errors="replace").split("\n")[:-1]
+    return log.decode(errors="replace").split("\n")[:-1]
+
+
+def moves_since(repo: Repo, old_head: str, cursor: Cursor, head: str) -> tuple[list[Move], Cursor]:
+    """Oldest first. A move that the reflog does not explain counts as made here, which hides nothing from review."""
+    written = stamp(repo.git_dir / "logs" / "HEAD")
+    lines = (_reflog if written else _reflog.__wrapped__)(repo, written)
     # HEAD may have moved again since the snapshot. What is newer belongs to the next one.
     lines = lines[next((n for n, line in enumerate(lines) if line.startswith(head)), len(lines)) :]
     known = (n for n in range(len(lines) + 1) if tuple(lines[n : n + _CURSOR_LINES]) == cursor)

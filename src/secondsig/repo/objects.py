@@ -1,9 +1,11 @@
 """Blobs and trees in the private store."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from secondsig.core.change import ABSENT, Entry, Files, object_id
@@ -60,6 +62,12 @@ def keep(repo: Repo, entries: Iterable[Entry]) -> None:
 
 
 def listing(repo: Repo, tree: str) -> dict[str, Entry]:
+    """Shared between callers, so none may change it."""
+    return _listed(repo, tree) if re.fullmatch(r"[0-9a-f]{40,}", tree) else _listed.__wrapped__(repo, tree)
+
+
+@lru_cache(2)
+def _listed(repo: Repo, tree: str) -> dict[str, Entry]:
     rows = split(repo.git("ls-tree", "-r", "-z", "--full-tree", tree))
     return {path: " ".join(head.split()[::2]) for head, _, path in (row.partition("\t") for row in rows)}
 

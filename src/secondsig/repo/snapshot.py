@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+from functools import lru_cache
 
 import msgspec
 
@@ -84,10 +85,15 @@ def _status(repo: Repo) -> tuple[str, dict[str, bool]]:
             fields = row.split(" ", 8 if row[0] == "1" else 10)
             dirty[fields[-1]] = "A" in fields[1] and not fields[2].startswith("S")
     # `assume-unchanged` and `skip-worktree` keep edits out of the status.
-    for path in map(os.fsdecode, _HIDDEN_FROM_STATUS.findall(repo.git("ls-files", "-v", "-z"))):
+    for path in _hidden_from_status(repo, stamp(repo.git_dir / "index")):
         if os.path.lexists(repo.root / path):
             dirty.setdefault(path, False)
     return objects.empty_tree(repo) if head == "(initial)" else head, dirty
+
+
+@lru_cache(8)
+def _hidden_from_status(repo: Repo, index: tuple[int, ...]) -> list[str]:
+    return [*map(os.fsdecode, _HIDDEN_FROM_STATUS.findall(repo.git("ls-files", "-v", "-z")))]
 
 
 def _behind_link(repo: Repo, path: str) -> bool:

@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import get_args
 
 from secondsig.core.change import Change
-from secondsig.core.errors import CouldNotRun
+from secondsig.core.errors import CouldNotRun, SetupError
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Finding, Severity, Weight
 from secondsig.core.review import Answer, Ruling, same_problem
@@ -31,6 +32,8 @@ def collect(
     insist: bool = False,
 ) -> None:
     abandoned = threading.Event()
+    with ws.lock("preparing").held():
+        pass
     try:
         with shown.checkout(ws, change.tree) as checkout:
             scales = Scales(ws, change, brief, shown.diff(ws, change.files), checkout, reproduce)
@@ -38,6 +41,14 @@ def collect(
             _Round(scales, Panel(ws, change, scales.whole, brief, session, results, deciding)).run(reviewers, abandoned)
     except CouldNotRun as cause:
         history.record_failure(ws, change, brief, session, str(cause), deciding=deciding)
+
+
+def prepare(ws: Workspace, change: Change, brief: history.Brief, session: str) -> None:
+    """All that a review needs before its first call, for while the tests run."""
+    with ws.lock("preparing").held(), suppress(CouldNotRun, SetupError, OSError):
+        with shown.checkout(ws, change.tree, ahead=True):
+            pass
+        Panel(ws, change, shown.diff(ws, change.files), brief, session, [], True).prepare()
 
 
 class _Round:

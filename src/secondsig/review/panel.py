@@ -15,7 +15,7 @@ from secondsig.core.evidence import Evidence
 from secondsig.core.finding import CRITERION, Weight, at_least
 from secondsig.core.review import Answer
 from secondsig.core.settings import Effort
-from secondsig.ledger.records import Decision, Request, Review, Unwatched
+from secondsig.ledger.records import Decision, Request, Review, Surroundings, Unwatched
 from secondsig.review import history, lenses, lessons, prompts, shown
 from secondsig.review.calls import Heard, LostThread, Reviewer, first_that_answers
 from secondsig.review.lenses import Seat
@@ -73,6 +73,10 @@ class Panel:
     def effort(self, seat: Seat) -> Effort:
         settings = self.ws.settings.review
         return lenses.effort(seat.tier, settings) if self.deciding else settings.mid_task_effort
+
+    def prepare(self) -> None:
+        if not self._since:
+            _ = self._context
 
     def convene(self, reviewers: list[Reviewer], abandoned: threading.Event) -> list[Sitting]:
         ws, seats = self.ws, self.each if self.each and not self._since else [self.together]
@@ -146,11 +150,15 @@ class Panel:
     @cached_property
     def _context(self) -> dict[str, str]:
         ws, change, request, size = self.ws, self.change, self.request(0), len(prompts.parts(self.whole)[0])
+        key, known = digest(change, request, ws.settings), ws.ledger.get(Surroundings, ws.worktree)
+        if known is None or known.of != key:
+            around = prompts.surroundings(ws, change, request, size) if ws.settings.features.map else ""
+            ws.ledger.put(known := Surroundings(key, prompts.guidance(ws, change, size), around), ws.worktree)
         return {
             "request": request,
-            "guide": prompts.guidance(ws, change, size),
+            "guide": known.guide,
             "lessons-from-earlier-reviews": lessons.for_review(ws, change),
-            "around-the-change": prompts.surroundings(ws, change, request, size) if ws.settings.features.map else "",
+            "around-the-change": known.code,
         }
 
     def _material(self, diff: shown.Shown, piece: str, rule: bool) -> dict[str, str]:

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from secondsig.core.change import ABSENT, Entry, Files
+from secondsig.core.change import ABSENT, Entry, Files, digest
 from secondsig.repo import objects, withheld
 from secondsig.repo.git import split
-from secondsig.repo.scratch import scratch
+from secondsig.repo.scratch import Scratch, scratch
 from secondsig.system.files import read_text, write_text
 from secondsig.workspace import Workspace
 
@@ -92,23 +92,35 @@ def _patches(ws: Workspace, old: str, new: str) -> dict[str, str]:
 
 
 @contextmanager
-def checkout(ws: Workspace, tree: str) -> Iterator[Path]:
-    """With no history and no symbolic links, either of which would lead to what is masked."""
+def checkout(ws: Workspace, tree: str, *, ahead: bool = False) -> Iterator[Path]:
+    """With no history and no symbolic links, either of which would lead to what is masked.
+
+    One that was made `ahead`, and that nobody has been in since, is taken as it is.
+    """
     with scratch(ws.repo, "review") as place:
-        memo = place.slot / "scanned.json"
-        scanned = json.loads(read_text(memo) or "{}")
-        place.fill(tree, links=False)
-        why_withheld, clean = withheld.reasons(ws.settings), {}
-        for path, entry in objects.listing(ws.repo, tree).items():
-            file = place.root / path
-            if entry.startswith(objects.SUBMODULE):
-                continue
-            if why_withheld(path):
-                file.unlink(missing_ok=True)
-            elif scanned.get(path) == entry or _mask_in_place(ws, path, file):
-                clean[path] = entry
-        write_text(memo, json.dumps(clean))
+        unused, wanted = place.slot / "unused", digest(tree, ws.settings.exclude)
+        ready = read_text(unused) == wanted
+        unused.unlink(missing_ok=True)
+        if not ready:
+            _fill(ws, place, tree)
+        if ahead:
+            write_text(unused, wanted)
         yield place.root
+
+
+def _fill(ws: Workspace, place: Scratch, tree: str) -> None:
+    memo = place.slot / "scanned.json"
+    scanned = json.loads(read_text(memo) or "{}")
+    place.fill(tree, links=False)
+    why_withheld, clean = withheld.reasons(ws.settings), {}
+    for path, entry in objects.listing(ws.repo, tree).items():
+        if entry.startswith(objects.SUBMODULE):
+            continue
+        if why_withheld(path):
+            (place.root / path).unlink(missing_ok=True)
+        elif scanned.get(path) == entry or _mask_in_place(ws, path, place.root / path):
+            clean[path] = entry
+    write_text(memo, json.dumps(clean))
 
 
 def _mask_in_place(ws: Workspace, path: str, file: Path) -> bool:

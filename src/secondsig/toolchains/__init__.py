@@ -1,7 +1,7 @@
 """One module per language: its modules, imports, test runner and tools."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from secondsig.toolchains.protocol import Side, Toolchain
 
@@ -20,6 +20,7 @@ def every() -> tuple[Toolchain, ...]:
     return python, go, javascript, rust
 
 
+@lru_cache(2**17)
 def for_source(path: str) -> Toolchain | None:
     return next((toolchain for toolchain in every() if path.endswith(toolchain.EXTENSIONS)), None)
 
@@ -38,6 +39,15 @@ def is_test(path: str) -> bool:
 
 def side(path: str, old: str = "", new: str = "") -> Side:
     """Tests, fixtures, snapshots and runner settings are the test side."""
+    return _side(path, old, new) if old or new else _side_by_name(path)
+
+
+@lru_cache(2**17)
+def _side_by_name(path: str) -> Side:
+    return _side(path, "", "")
+
+
+def _side(path: str, old: str, new: str) -> Side:
     opinions = {toolchain.side(path, old, new) for toolchain in every()} - {None}
     # Deep in the code, `specs` or `fixtures` is as likely a package of the product's.
     named = re.sub(r"/(specs?|e2e|fixtures|goldens?)/", "/-/", path) if for_source(path) else path

@@ -1,6 +1,7 @@
 """Every kind of evidence on one subject: how to look it up, and how to produce it."""
 
 from functools import cached_property, partial
+from threading import Thread
 
 from msgspec.structs import replace
 
@@ -146,6 +147,11 @@ class Sources:
             return proof
         from secondsig.proof.collect import collect
 
+        if change is self.subject.change and self.subject.occasion != "check" and not self.review(history.KIND):
+            from secondsig.review import cycle
+
+            brief, pending = self.brief(history.KIND)
+            Thread(target=cycle.prepare, args=(self.ws, pending, brief, self.subject.session), daemon=True).start()
         return collect(self.ws, change, self.subject.session, cancelled, fresh=fresh, whole=whole)
 
     def _have_reviewed(self, kind: str, cancelled: CancelCheck, deciding: bool, insist: bool, fresh: bool) -> None:
