@@ -23,3 +23,4 @@ class Evidence(msgspec.Struct, frozen=True):
     """Something that the person should be told once, whatever the outcome."""
     owed_by: Literal["agent", "person"] | None = None
     """For a step that no run can do: who must."""
+    skipped: bool = False

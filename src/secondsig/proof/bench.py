@@ -24,7 +24,7 @@ from secondsig.system.environment import Env, cache_dir, config_dir, for_child, 
 from secondsig.system.files import private_dir
 from secondsig.system.locks import Lock
 from secondsig.toolchains.configured import spelled
-from secondsig.toolchains.protocol import NotInstalled
+from secondsig.toolchains.protocol import NotInstalled, TimedOut
 from secondsig.toolchains.python.environment import virtual_environment
 from secondsig.workspace import Workspace
 
@@ -34,10 +34,6 @@ _BETWEEN = f"""down=$2
 if ( eval "$1" ) >&2; then shift 2; "$@"; status=$?; else status={SETUP_FAILED}; fi
 ( eval "$down" ) >/dev/null 2>&1
 exit $status"""
-
-
-class TimedOut(CouldNotRun):
-    pass
 
 
 def _hooks_environment(ws: Workspace, session: str) -> Env:

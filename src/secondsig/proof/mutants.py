@@ -20,7 +20,6 @@ from secondsig.proof.runs import failing, passing
 from secondsig.proof.table import Table, failure_of
 from secondsig.repo import objects
 from secondsig.repo.tree import Tree
-from secondsig.toolchains.protocol import NOT_BUILT
 
 Fate = Literal["killed", "survived", "invalid"]
 MOST_FILES = 50
@@ -114,7 +113,7 @@ class Trial:
             timeout = 3 * table.runs.seconds.get(table.suite.label, 0) + 3
             results = table.runs.tests(table.suite, tree, table.selection, timeout=timeout)
             baseline = table.old_tests if old_tests else table.new
-            if NOT_BUILT in results.problem:
+            if results.lacked == "build":
                 return "invalid"
             if any(case.cause == "build" and not failure_of(id_, baseline) for id_, case in failing(results).items()):
                 return "invalid"

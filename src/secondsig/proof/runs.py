@@ -16,7 +16,7 @@ from secondsig.proof.bench import Bench, ServiceDown, Site
 from secondsig.proof.plan import Plan, Suite
 from secondsig.proof.recorded import fingerprint
 from secondsig.repo.tree import Tree
-from secondsig.toolchains.protocol import Case, Diagnostic, NotInstalled, Results, Selection, Tool
+from secondsig.toolchains.protocol import Case, Diagnostic, NotBuilt, NotInstalled, Results, Selection, TimedOut, Tool
 
 KEPT_CHARACTERS, KEPT_MESSAGES = 1500, 200
 UNREACHABLE = re.compile(
@@ -96,12 +96,13 @@ class Runs:
         try:
             return suite.run(site, selection)
         except NotInstalled as program:
-            return Results({}, f"{program} is not installed")
+            return Results({}, f"{program} is not installed", lacked="program")
         except ServiceDown:
             raise
         except CouldNotRun as cause:
             site.seconds = time.monotonic() - started
-            return Results({}, str(cause))
+            late, stale = isinstance(cause, TimedOut), isinstance(cause, NotBuilt)
+            return Results({}, str(cause), lacked="time" if late else "build" if stale else "")
 
     def tool(self, tool: Tool, module: str, tree: Tree, changed: Iterable[str]) -> tuple[Diagnostic, ...]:
         key = digest(tree.id, module, tool.name, sorted(changed))
@@ -142,7 +143,9 @@ class Runs:
             cause = "unreachable" if away and away[0].lower() not in site.tree.text(case.path).lower() else case.cause
             cases[id_] = msgspec.structs.replace(case, message=message, cause=cause)
         output = self.tidy(site, results.output) if results.problem or not passing(results) else ""
-        return Results(cases, results.problem and self.tidy(site, results.problem), output, results.cut_short)
+        return Results(
+            cases, results.problem and self.tidy(site, results.problem), output, results.cut_short, results.lacked
+        )
 
     def tidy(self, site: Site, text: str) -> str:
         # Mask before cutting: half a secret is no longer recognised.

@@ -21,7 +21,7 @@ from secondsig.proof.runs import UNREACHABLE, Runs, failing, passing, unreachabl
 from secondsig.repo import snapshot
 from secondsig.repo.tree import Tree
 from secondsig.system.process import last_line
-from secondsig.toolchains.protocol import EXIT_STATUS, NOT_BUILT, Case, Results, inside
+from secondsig.toolchains.protocol import EXIT_STATUS, Case, Results, inside
 
 MOST_FINDINGS = 5
 _INSTALLED_FROM = re.compile(r"(^|/)((uv|poetry|pdm|yarn)\.lock|requirements[\w.-]*\.txt|(package|pnpm)-lock\.\w+)$")
@@ -76,7 +76,7 @@ class Table:
         part = self._in_a_copy()
         stuck = part.outcome is Outcome.COULD_NOT_RUN and _none_start(self.new) and not unreachable(self.new)
         # Only a sandbox can keep the working tree as it is.
-        if stuck and ws.trust.sandbox and "did not end within" not in self.new.problem:
+        if stuck and ws.trust.sandbox and self.new.lacked != "time":
             plain = self._in_place()
             self.in_place = bool(passing(self._plain))
             return plain if self.in_place else part
@@ -123,7 +123,7 @@ class Table:
     def _broken_runner(self, new: Results) -> Part:
         old = self.run(self.plan.old)
         # Where there were no tests, a runner that is missing is nothing that the change broke.
-        if old.problem or NOT_BUILT in new.problem or (not old.cases and "not installed" in new.problem):
+        if old.problem or new.lacked == "build" or (not old.cases and new.lacked == "program"):
             return self.part(Outcome.COULD_NOT_RUN, new.problem)
         title = f"The tests ran before this change, and now they do not: {new.problem}"
         return self.part(Outcome.FAILED, new.problem, [found("tests-broken", Weight.BLOCKS, title, new.output)])
@@ -141,7 +141,7 @@ class Table:
         flaky = self._flaky(broken, old) if broken else []
         broken = {id_: case for id_, case in broken.items() if id_ not in flaky}
         advice = [found("flaky-test", Weight.ADVICE, f"Flaky, so not counted: {some(flaky)}")] if flaky else []
-        if broken and "did not end within" not in old.problem:
+        if broken and old.lacked != "time":
             detail = f"{len(broken)} failing because of this change, {len(passing(new))} passed"
             return self.part(Outcome.FAILED, detail, [*self._failures(broken), *advice])
         if broken:

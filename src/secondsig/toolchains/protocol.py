@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 
 import msgspec
 
+from secondsig.core.errors import CouldNotRun
 from secondsig.core.settings import ModuleSettings
 from secondsig.repo.tree import Tree
 from secondsig.system.environment import Env
@@ -19,7 +20,6 @@ EVERYTHING = "*"
 """An import that cannot be known by reading, such as a program that is started. It may reach all of the module."""
 EXIT_STATUS = "(exit status)"
 """The id under which a command that has no more to say is reported."""
-NOT_BUILT = "was not built from this code"
 """In a problem: the tests load ignored output of another tree, so the run says nothing for or against the code."""
 
 
@@ -34,6 +34,14 @@ class Case(msgspec.Struct, frozen=True):
     """Why it failed. "build" is code that does not compile or load for another reason than a missing name."""
 
 
+class TimedOut(CouldNotRun):
+    pass
+
+
+class NotBuilt(CouldNotRun):
+    """The tests would load an ignored build of other code."""
+
+
 class Results(msgspec.Struct, frozen=True):
     cases: dict[str, Case] = {}
     problem: str = ""
@@ -41,6 +49,8 @@ class Results(msgspec.Struct, frozen=True):
     output: str = ""
     cut_short: bool = False
     """A failure kept other tests from running."""
+    lacked: Literal["", "time", "program", "build"] = ""
+    """What the `problem` comes from, where that matters."""
 
 
 class Selection(msgspec.Struct, frozen=True):

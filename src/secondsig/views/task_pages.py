@@ -43,11 +43,7 @@ def report(task: Task, change: Change, verdict: Verdict, skips: Mapping[str, str
         f"{path} ({'added' if not old else 'deleted' if not new else 'changed'})"
         for path, (old, new) in change.files.items()
     ]
-    evidence = [
-        f"{item.kind} {item.outcome}: {item.detail}"
-        for item in verdict.evidence
-        if not item.detail.startswith("skipped")
-    ]
+    evidence = [f"{item.kind} {item.outcome}: {item.detail}" for item in verdict.evidence if not item.skipped]
     left = [f"advice: {messages.headline(each)}" for each in verdict.findings if not each.doubt]
     left += dict.fromkeys(f"waived: {messages.headline(each)}" for each in waived)
     return "".join(

@@ -64,7 +64,7 @@ def next_step(course: Course, verdict: Verdict) -> str:
         f"Step{number}: {step.name}.",
         instructions(course, step),
     ]
-    if verdict.owed and (not step.closing or "undo" in verdict.owed.detail):
+    if verdict.owed and (not step.closing or step.unlocks):
         tell = " Show them, and stop." * (verdict.owed.owed_by == "person" and verdict.owed.kind != "approval")
         lines.append(f"Still missing: {verdict.owed.detail}.{tell}")
     elif verdict.state is State.WAITING:
@@ -82,7 +82,7 @@ def all_steps(verdict: Verdict) -> list[tuple[str, str]]:
     by_kind, reached, listed = {item.kind: item for item in verdict.evidence}, False, []
     for step in verdict.workflow:
         items = [by_kind[kind] for kind in step.kinds if kind in by_kind]
-        skipped = any(item.detail.startswith("skipped") for item in items)
+        skipped = any(item.skipped for item in items)
         # With nothing changed yet, a later step has nothing to object to, but is not done.
         idle = reached and all(item.outcome is Outcome.NOT_APPLICABLE for item in items)
         mark = (

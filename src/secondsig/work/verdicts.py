@@ -84,7 +84,10 @@ def assess(ws: Workspace, subject: Subject, *, since: int | None = None) -> Verd
             )
             if reason or no_red:
                 evidence[kind] = Evidence(
-                    kind, Outcome.NOT_APPLICABLE, f"skipped: {reason}" if reason else "no new failing tests"
+                    kind,
+                    Outcome.NOT_APPLICABLE,
+                    f"skipped: {reason}" if reason else "no new failing tests",
+                    skipped=bool(reason),
                 )
             elif kind not in evidence and (
                 subject.change.files or kind not in PROVE.needs or subject.occasion not in ("check", "review")

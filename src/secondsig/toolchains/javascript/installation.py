@@ -18,7 +18,7 @@ from secondsig.toolchains.javascript.packages import (
     packages_above,
     strings,
 )
-from secondsig.toolchains.protocol import NOT_BUILT, NotInstalled, Results, Site, folders_above, inside
+from secondsig.toolchains.protocol import NotBuilt, NotInstalled, Results, Site, folders_above, inside
 
 _NOT_FOUND = re.compile(r"Cannot find|Could not (find|locate)|Failed to (load|resolve)|ENOENT|not found")
 
@@ -103,4 +103,6 @@ def require_unneeded(site: Site, stale: dict[str, str], results: Results) -> Non
 
 
 def _unproved(output: str) -> CouldNotRun:
-    return CouldNotRun(f"the tests load {output}, which git ignores and which {NOT_BUILT}: build it in `pretest`")
+    return NotBuilt(
+        f"the tests load {output}, which git ignores and which was not built from this code: build it in `pretest`"
+    )
