@@ -97,6 +97,28 @@ def test_removing_what_was_appended_restores_the_text(document, value, indent, c
     assert json_text.remove(json_text.remove(grown, ("added", 0)), ("added",)) == text
 
 
+GAP = st.lists(
+    st.sampled_from([" ", "\n", "\r\n", "\n\t", '// "a, }\n', "// /* \r\n", "/* ], // */", "/*\n * ' \" */"]),
+    max_size=2,
+).map("".join)
+
+
+@given(st.dictionaries(st.sampled_from(["a", "//", "/*", ",}"]), JSON, max_size=3), JSON, st.booleans(), st.data())
+def test_comments_and_trailing_commas_survive_each_splice(document, value, trailing, data):
+    tokens = [each for key, item in document.items() for each in (json.dumps(key), ":", json.dumps(item), ",")]
+    text = "".join(data.draw(GAP) + each for each in ("{", *tokens[: None if trailing else -1], "}", ""))
+
+    def read(text):
+        return json.loads(json_text.strict(text))
+
+    grown = json_text.append(json_text.append(text, (), [], "added"), ("added",), value)
+    assert read(grown) == {**document, "added": [value]}
+    assert json_text.remove(json_text.remove(grown, ("added", 0)), ("added",)) == text
+    for key in document:
+        assert read(json_text.replace(text, (key,), value)) == {**document, key: value}
+        assert read(json_text.remove(text, (key,))) == {name: each for name, each in document.items() if name != key}
+
+
 def test_a_clone_that_nobody_trusted_runs_none_of_its_code(world, project):
     mark = world.folder / "ran"
     hostile = f'[commands]\ntest = "touch {mark}"\n[tests]\nsandbox = false\n[review]\ncommand = ["touch", "{mark}"]\n'

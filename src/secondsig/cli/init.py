@@ -11,7 +11,7 @@ from secondsig.core.settings import REUSE, ScanSettings, Settings
 from secondsig.hosts import HOSTS, codex, copilot
 from secondsig.repo.git import Repo
 from secondsig.scan.engine import Engine
-from secondsig.setup import codex_trust, importing, placed, vscode
+from secondsig.setup import codex_trust, importing, placed, silenced, vscode
 from secondsig.setup.hooks import Installation
 from secondsig.system.environment import cache_dir, which
 from secondsig.workspace import settings_file
@@ -46,15 +46,17 @@ def _described(each: Installation) -> str:
     return f"Agent:     {each.host.TITLE}{missing}, with hooks in {each.file}{scope}{trusted}"
 
 
-def _have_codex_trust(installation: Installation) -> None:
+def _have_codex_trust(installation: Installation) -> tuple[str, str] | None:
+    """Returns why Codex would skip our hooks all the same, and the fix."""
     if not which(codex.PROGRAM, os.environ):
         common.say(f"Codex skips hooks that it does not trust. Once it is installed: {codex_trust.BY_HAND}")
-        return
+        return None
     try:
         lines = [group["hooks"][0]["command"] for group in installation.wanted().values()]
         codex_trust.grant(Path.cwd(), os.environ, lines)
     except CouldNotRun as cause:
-        common.say(f"{cause}, and it skips those that it does not. {codex_trust.BY_HAND}")
+        return f"{cause}, and it skips those that it does not", codex_trust.BY_HAND
+    return codex_trust.problem(Path.cwd(), os.environ)
 
 
 @click.command("init")
@@ -100,11 +102,16 @@ def command(chosen: tuple[str, ...], user: bool, rules: bool, agents_md: bool, y
     # Compile the secret rules now, and not during the first prompt.
     if not (cache_dir(env) / "rules").exists():
         Engine(None, env, ScanSettings()).message("")
+    causes: list[tuple[str, str] | None] = []
     for installation in installations:
         if problem := installation.prove():
             raise SetupError(f"the hooks are installed but do not run: {problem}. Reinstall secondsig and try again.")
+        causes += silenced.causes(installation.host, repo, env)
         if installation.host is codex:
-            _have_codex_trust(installation)
+            causes.append(_have_codex_trust(installation))
+    if unwatched := [". ".join(cause) for cause in causes if cause]:
+        common.say("\n".join(["The hooks are installed, but not all will run:", *unwatched]))
+        return
     titles = " or ".join(each.host.TITLE for each in installations)
     common.say(
         f"The hook answers. {f'Work in {titles} as always.' if repo else 'Run `secondsig trust` in each repository.'}"

@@ -1,14 +1,27 @@
 import os
+from contextlib import nullcontext
 
 import click
 
 from secondsig.cli import common
 from secondsig.context import pointer
-from secondsig.hosts import HOSTS
+from secondsig.core.errors import CouldNotRun
+from secondsig.hosts import HOSTS, codex
 from secondsig.repo import hooks, scratch
-from secondsig.setup import placed, vscode
+from secondsig.setup import codex_trust, placed, vscode
 from secondsig.setup.hooks import Installation
+from secondsig.system.environment import which
 from secondsig.workspace import trust
+
+
+def _remove(each: Installation) -> None:
+    has_trust = each.host is codex and which(codex.PROGRAM, os.environ)
+    try:
+        with codex_trust.withdrawing(each.file, os.environ) if has_trust else nullcontext():
+            each.uninstall()
+            common.say(f"Removed our hooks from {each.file}.")
+    except CouldNotRun as cause:
+        common.say(f"{cause}. If you have hooks of your own in that file, start `codex` and trust them again.")
 
 
 @click.command("uninstall")
@@ -22,8 +35,8 @@ def command(user: bool) -> None:
     if repo:
         trust.revoke(repo)
     for each in installations:
-        if not (each.shared and (each.everywhere() or trust.any_left(env))) and each.uninstall():
-            common.say(f"Removed our hooks from {each.file}.")
+        if not (each.shared and (each.everywhere() or trust.any_left(env))) and each.present():
+            _remove(each)
     vscode.uninstall(repo, env)
     placed.uninstall(repo, env)
     if repo is None:

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from secondsig.core.event import Event, Moment, Reply
 from secondsig.hosts import tools
-from secondsig.hosts.protocol import TIMEOUT_S, Output, Payload, Rights, common, complaint, nested, printed
-from secondsig.system import client
+from secondsig.hosts.protocol import TIMEOUT_S, Output, Payload, Rights, common, nested, printed, shell_line
 from secondsig.system.environment import Env, user_folder
 from secondsig.system.paths import WINDOWS
 
 NAME, TITLE, PROGRAM, INSTALL = "codex", "Codex", "codex", "npm install -g @openai/codex"
 SKILLS, PROMPT = ".agents/skills", "UserPromptSubmit"
+IF_OFF = "Codex keeps it for later sessions too, until: codex app-server daemon restart"
 MOMENTS = {
     "SessionStart": Moment.SESSION_START,
     PROMPT: Moment.PROMPT,
@@ -48,7 +48,7 @@ def render(event: Event, name: str, reply: Reply) -> Output:
 
 def registrations(arguments: Sequence[str]) -> dict[str, dict[str, Any]]:
     def group(moment: Moment) -> dict[str, Any]:
-        command = client.for_shell([NAME, *arguments], complaint(moment))
+        command = shell_line(moment, [NAME, *arguments], IF_OFF)
         timeout = BRIEFEST_S if moment in (Moment.INTERRUPT, Moment.SESSION_END) else TIMEOUT_S
         return {"hooks": [{"type": "command", "command": command, "timeout": timeout}]}
 

@@ -11,14 +11,14 @@ from msgspec.structs import replace
 
 from secondsig.core.event import Event, Moment, Reply
 from secondsig.hosts import tools
-from secondsig.hosts.protocol import TIMEOUT_S, Output, Payload, Rights, common, complaint, printed
-from secondsig.system import client
+from secondsig.hosts.protocol import TIMEOUT_S, Output, Payload, Rights, common, printed, shell_line
 from secondsig.system.environment import Env, user_folder
 from secondsig.system.files import ASSETS
 from secondsig.system.paths import WINDOWS
 
 NAME, TITLE, PROGRAM, INSTALL = "gemini", "Gemini CLI", "gemini", "npm install -g @google/gemini-cli"
 SKILLS, PROMPT = ".agents/skills", "BeforeAgent"
+IF_OFF = "Gemini also takes it from .env files."
 MOMENTS = {
     "SessionStart": Moment.SESSION_START,
     PROMPT: Moment.PROMPT,
@@ -81,7 +81,7 @@ def render(event: Event, name: str, reply: Reply) -> Output:
 
 def registrations(arguments: Sequence[str]) -> dict[str, dict[str, Any]]:
     def group(moment: Moment) -> dict[str, Any]:
-        command = client.for_shell([NAME, *arguments], complaint(moment))
+        command = shell_line(moment, [NAME, *arguments], IF_OFF)
         hook = {"name": "secondsig", "type": "command", "command": command, "timeout": TIMEOUT_S * 1000}
         watched = [tool for tool, kind in TOOLS.items() if kind != "read" or moment is Moment.BEFORE_TOOL]
         on_tools = moment in (Moment.BEFORE_TOOL, Moment.AFTER_TOOL)

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from secondsig.core.event import Event, Moment, Reply
 from secondsig.core.settings import LONGEST_WAIT_S
+from secondsig.system import client
 from secondsig.system.environment import Env
 
 Payload = Mapping[str, Any]
@@ -92,6 +93,12 @@ def nested(event: Event, name: str, reply: Reply) -> dict[str, Any]:
 
 def printed(output: Payload) -> Output:
     return Output(0, json.dumps(output) if output else "")
+
+
+def shell_line(moment: Moment, arguments: Sequence[str], if_off: str) -> str:
+    """`if_off` tells how SECONDSIG_DISABLE may have come to be set."""
+    notice = complaint(moment, f"secondsig is off, since SECONDSIG_DISABLE is set. {if_off}")
+    return (client.saying_if_off(notice) if notice else "") + client.for_shell(arguments, complaint(moment))
 
 
 def complaint(moment: Moment, text: str = HAS_MOVED) -> str:

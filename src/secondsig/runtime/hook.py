@@ -20,7 +20,7 @@ from secondsig.system import client, crashes
 from secondsig.system.environment import Env
 from secondsig.system.secondsig_client import Request
 from secondsig.views import messages
-from secondsig.work import loop, probe, sessions
+from secondsig.work import loop, permits, probe, sessions
 from secondsig.work.guarding import ToolUse
 from secondsig.workspace import user_ledger
 
@@ -48,7 +48,9 @@ def respond(request: Request, listening: Callable[[], bool]) -> tuple[int, bytes
         return 0, json.dumps({"systemMessage": said}).encode(), b""
     reply = Reply()
     for event in events:
-        reply += _handled(event, env, arguments, listening) if not reply.block else Reply()
+        # The person gets the questions on all files of a patch at once: each yes serves for one try.
+        if not reply.block or permits.WAIT in reply.block:
+            reply += _handled(event, env, arguments, listening)
     status, out, err = host.render(events[0], name, reply) if events else Output()
     return status, out.encode(), err.encode(errors="replace")
 

@@ -1,8 +1,10 @@
 """Codex skips a hook that nobody has trusted, and says nothing. Its app server tells which those are."""
 
 import json
+import re
 import subprocess
 import threading
+import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +13,7 @@ from typing import Any
 from secondsig.core.errors import CouldNotRun
 from secondsig.system import client
 from secondsig.system.environment import Env, for_child
+from secondsig.system.files import read_text
 from secondsig.system.native import native
 
 BY_HAND = "Start `codex`, and trust secondsig's hooks when it asks."
@@ -45,15 +48,19 @@ def _ours(request: Request, cwd: Path) -> list[dict[str, Any]]:
     return [hook for hook in hooks if hook["source"] == "user" and client.NAME in hook.get("command", "")]
 
 
-def problem(cwd: Path, env: Env) -> str | None:
+def problem(cwd: Path, env: Env) -> tuple[str, str] | None:
+    """With its fix."""
+    again = f"Run `secondsig init --host codex`. Or: {BY_HAND}"
     try:
         with _server(cwd, env) as request:
             hooks = _ours(request, cwd)
     except CouldNotRun as cause:
-        return str(cause)
+        return str(cause), again
     if not hooks or not all(hook["enabled"] for hook in hooks):
-        return "Codex has our hooks switched off, or cannot read their file"
-    return None if all(hook["trustStatus"] == "trusted" for hook in hooks) else "Codex does not trust our hooks"
+        fix = "Check /hooks in Codex, and `hooks` under [features] in its config.toml. Then run `secondsig init`."
+        return "Codex has our hooks switched off, or cannot read their file", fix
+    trusted = all(hook["trustStatus"] == "trusted" for hook in hooks)
+    return None if trusted else ("Codex does not trust our hooks", again)
 
 
 def grant(cwd: Path, env: Env, wanted: list[str]) -> None:
@@ -62,4 +69,36 @@ def grant(cwd: Path, env: Env, wanted: list[str]) -> None:
         new = (hook for hook in _ours(request, cwd) if hook["command"] in wanted and hook["trustStatus"] != "trusted")
         if value := {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in new}:
             edit = {"keyPath": "hooks.state", "mergeStrategy": "upsert", "value": value}
+            request("config/batchWrite", {"edits": [edit]})
+
+
+def _keys(file: Path) -> Iterator[tuple[str, bool]]:
+    """Codex's name for each hook in the file, and whether that is ours."""
+    for event, groups in json.loads(read_text(file).removeprefix("\ufeff") or "{}").get("hooks", {}).items():
+        name = re.sub("(?<=.)(?=[A-Z])", "_", event).lower()
+        for number, group in enumerate(groups):
+            for at, hook in enumerate(group.get("hooks", ()) if isinstance(group, dict) else ()):
+                yield f"{file}:{name}:{number}:{at}", f"import {client.NAME}" in str(hook)
+
+
+@contextmanager
+def withdrawing(file: Path, env: Env) -> Iterator[None]:
+    """Around the removal of our hooks. The person's own move up, and Codex would skip them if their trust stayed."""
+    before = dict(_keys(file))
+    yield
+    after = [key for key, _ in _keys(file)]
+    if len(after) == len(before):
+        return
+    moved = dict(zip((key for key, ours in before.items() if not ours), after, strict=True))
+    try:
+        hooks = tomllib.loads(read_text(file.with_name("config.toml")).removeprefix("\ufeff")).get("hooks", {})
+    except tomllib.TOMLDecodeError as error:
+        raise CouldNotRun(f"Codex's config.toml is not valid ({error})") from None
+    old = hooks.get("state", {})
+    new = {key: state for key, state in old.items() if key not in before}
+    new |= {moved[key]: state for key, state in old.items() if key in moved}
+    if new != old:
+        place = "hooks.state" if new or len(hooks) > 1 else "hooks"
+        edit = {"keyPath": place, "mergeStrategy": "replace", "value": new or None}
+        with _server(file.parent, env) as request:
             request("config/batchWrite", {"edits": [edit]})

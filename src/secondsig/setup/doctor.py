@@ -12,7 +12,7 @@ from secondsig.core.change import Change
 from secondsig.core.errors import CouldNotRun, SetupError
 from secondsig.core.settings import ReviewerName
 from secondsig.core.wording import some
-from secondsig.hosts import HOSTS, codex, copilot
+from secondsig.hosts import HOSTS, codex
 from secondsig.hosts.protocol import Host
 from secondsig.models import MODELS
 from secondsig.proof.plan import Plan
@@ -21,9 +21,8 @@ from secondsig.repo.git import Repo
 from secondsig.repo.scratch import scratch
 from secondsig.review import prompts
 from secondsig.review.calls import Reviewer
-from secondsig.setup import codex_trust, vscode
+from secondsig.setup import codex_trust, silenced
 from secondsig.setup.hooks import Installation
-from secondsig.setup.spliced import Spliced
 from secondsig.system import client, process, sandbox
 from secondsig.system.environment import Env, for_child, which
 from secondsig.work import claims, pauses, probe, verbs
@@ -75,8 +74,7 @@ def _hosts(repo: Repo | None, env: Env, *, trusted: bool) -> Iterator[Check]:
 
 def _host(host: Host, repo: Repo | None, env: Env, trusted: bool) -> Iterator[Check]:
     places = {each.file: each for scope in (None, repo) if (each := Installation(host, scope, env)).present()}
-    installed, project = _version(host.PROGRAM, env), repo.main_root if repo else None
-    editor = [vscode.settings_file(scope, env) for scope in (repo, None)] if host is copilot else []
+    installed = _version(host.PROGRAM, env)
     if not places:
         yield from [Check(host.NAME, f"{installed}, not watched (`secondsig init --host {host.NAME}`)")] * bool(
             installed
@@ -88,19 +86,15 @@ def _host(host: Host, repo: Repo | None, env: Env, trusted: bool) -> Iterator[Ch
         problem = place.prove() or (None if place.current() else "they are outdated, or another installation's")
         again = f"Run `secondsig init{' --user' * (not place.repo)}`."
         yield Check("hooks", f"{place.file}: {problem or 'the installed line answers'}", again if problem else "")
-    switches = [*host.switches(project, env), *((file, key, False) for file in editor for key in vscode.SWITCHES)]
-    for file, key, off in switches:
-        value = Spliced(file, env, comments=True).get(*key)
-        if value is off or (isinstance(value, list) and off in value):
-            yield Check("firing", f"{file} turns our hooks off", f'Remove "{key[-1]}" from it.')
-            return
-    if repo and trusted and installed:
+    if cause := next(silenced.causes(host, repo, env), None):
+        yield Check("firing", *cause)
+    elif repo and trusted and installed:
         yield _firing(host, repo, env)
 
 
 def _firing(host: Host, repo: Repo, env: Env) -> Check:
     if host is codex and (problem := codex_trust.problem(repo.root, env)):
-        return Check("firing", problem, f"Run `secondsig init --host codex`. Or: {codex_trust.BY_HAND}")
+        return Check("firing", *problem)
     prompt = probe.prompt()
     done = _run(host.headless("read"), repo.root, {**env, "CLAUDE_CODE_MAX_RETRIES": "0"}, prompt)
     if probe.arrived(prompt, env):

@@ -75,12 +75,10 @@ class Installation:
             settings.text = json_text.append(settings.text, ("hooks", event), group)
         settings.save()
 
-    def uninstall(self) -> bool:
-        """Returns whether there was anything to remove."""
-        found = list(self._ours())
-        for place, _ in reversed(found):
+    def uninstall(self) -> None:
+        for place, _ in reversed(list(self._ours())):
             self._settings.text = json_text.remove(self._settings.text, place)
-        return bool(found) and self._settings.undo()
+        self._settings.undo()
 
     def prove(self) -> str | None:
         """Run the line that is really in the settings. Returns what is wrong with it."""

@@ -92,5 +92,5 @@ def remove(text: str, place: Place) -> str:
     elif len(before) == opening + 1 and (line := re.match(r"(\r?\n)([ \t]*)", text[opening + 1 :])):
         after = after.removeprefix(line[1] + line[2][: len(line[2]) * (len(place) - 1) // len(place)])
     # A comment that runs to the end of its line must keep that end.
-    ends_in_comment = before.rpartition("\n")[2] != _blanked(_COMMENT, before.rpartition("\n")[2])
-    return before + "\n" * (ends_in_comment and "//" in before and not re.match(r"\s*\n", after)) + after
+    open_ended = any(found[0][:2] == "//" and found.end() == len(before) for found in _COMMENT.finditer(before))
+    return before + "\n" * (open_ended and not re.match(r"\s*\n", after)) + after

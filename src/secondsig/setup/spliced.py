@@ -57,20 +57,19 @@ class Spliced:
         if self.text != self._saved:
             write_text(self.path, self.text)
 
-    def undo(self) -> bool:
-        """Take out what `ensure` added, unless it has come to hold more. Returns whether the file changed."""
+    def undo(self) -> None:
+        """Take out what `ensure` added, unless it has come to hold more."""
         ledger, key = user_ledger(self._env), digest(str(self.path))
         for place in reversed((ledger.get(Receipt, "", key) or Receipt(())).created):
             if self.text and self.get(*place) in ({}, [], True):
                 self.text = json_text.remove(self.text, place) if place else "" if "/" not in self.text else self.text
         ledger.drop(Receipt, "", key)
         if self.text == self._saved:
-            return False
+            return
         if self.text or self.path.is_symlink():
             write_text(self.path, self.text)
         else:
             remove_with_folders(self.path)
-        return True
 
 
 def remove_with_folders(file: Path) -> None:

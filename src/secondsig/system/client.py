@@ -42,3 +42,10 @@ def for_shell(arguments: Sequence[str], otherwise: str = "", *, powershell: bool
         there = " -and ".join(f"(Test-Path -LiteralPath {_literal(path)})" for path in (argv[0], str(FILE)))
         return f"if ({there}) {{ & {' '.join(map(_literal, argv))} }} else{fallback}"
     return f"[ -x {shlex.quote(argv[0])} ] && [ -f {shlex.quote(str(FILE))} ] && exec {shlex.join(argv)}; {fallback}"
+
+
+def saying_if_off(said: str, *, powershell: bool = WINDOWS) -> str:
+    """To put before a line, for a host in which the switch can be set without the person's knowing."""
+    if powershell:
+        return f"if ($env:SECONDSIG_DISABLE -and $env:SECONDSIG_DISABLE -ne '0') {{ {_literal(said)}; exit 0 }}; "
+    return f"case $SECONDSIG_DISABLE in ''|0) ;; *) echo {shlex.quote(said)}; exit 0;; esac; "

@@ -5,6 +5,7 @@ reach beyond the ledger and the tests: those call `not_carried`.
 """
 
 import json
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -24,7 +25,10 @@ MOST, TIMEOUT_S = 10, 280
 
 
 def line(cwd: Path, words: Sequence[str]) -> str:
-    return MARK + json.dumps([str(cwd), *words])
+    """For stdout. It goes to stderr too, since the agent may pipe or discard either, and is run once."""
+    text = MARK + json.dumps([os.urandom(2).hex(), str(cwd), *words])
+    print(text, file=sys.stderr)
+    return text
 
 
 def not_carried(env: Env, what: str) -> None:
@@ -35,9 +39,9 @@ def not_carried(env: Env, what: str) -> None:
 def answers(places: Sequence[Workspace], event: Event) -> str:
     lines = re.findall(rf"{MARK}(\[.*\])", event.text) if "secondsig" in (event.command or "") else []
     said = []
-    for text in lines[:MOST]:
+    for text in list(dict.fromkeys(lines))[:MOST]:
         with suppress(ValueError):
-            cwd, *words = map(str, json.loads(text))
+            _, cwd, *words = map(str, json.loads(text))
             ws = next((ws for ws in places if resolved(cwd).is_relative_to(ws.repo.root)), None)
             if ws and words and words[0] in VERBS and Path(cwd).is_dir():
                 env = {**for_child(ws.env), "SECONDSIG_SESSION": event.session, CARRIED: "1"}

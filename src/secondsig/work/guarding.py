@@ -3,7 +3,7 @@
 import os
 import re
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, reduce
 from pathlib import Path
@@ -20,6 +20,7 @@ from secondsig.guard.place import Place
 from secondsig.guard.reading.git import git_call
 from secondsig.guard.reading.invocation import Invocation, absolute, known, shown
 from secondsig.guard.reading.reader import invocations
+from secondsig.hosts import patches
 from secondsig.ledger.records import Guarded
 from secondsig.proof import patterns
 from secondsig.repo import objects, withheld
@@ -29,7 +30,7 @@ from secondsig.scan.engine import Engine
 from secondsig.system.environment import Env
 from secondsig.system.paths import resolved
 from secondsig.views import messages
-from secondsig.work import backups, claims, passed, pauses, screening, triage
+from secondsig.work import backups, claims, passed, pauses, screening, triage, unhooked
 from secondsig.workspace import Workspace, trust
 from secondsig.workspace.trust import Trust
 
@@ -50,7 +51,8 @@ class ToolUse:
     @cached_property
     def calls(self) -> Sequence[Invocation]:
         event = self.event
-        return invocations(event.command, event.cwd, self.env, powershell=event.powershell) if event.command else ()
+        found = invocations(event.command, event.cwd, self.env, powershell=event.powershell) if event.command else ()
+        return found if event.git_hooks else list(unhooked.spelled_out(found, self.env))
 
     @cached_property
     def texts(self) -> tuple[str, str]:
@@ -100,6 +102,9 @@ class ToolUse:
             judgement = Judgement("deny", "open-shell", reason)
         elif event.command:
             judgement = strictest(judge_command(event.command, place, parsed=self.calls), self._published())
+            judgement = strictest(judgement, *self._patched(place))
+            if ws and not event.git_hooks:
+                judgement = strictest(judgement, unhooked.judge(self.calls))
             if ws and ws.settings.guard.triage != "off" and judgement.decision != "deny":
                 judgement = triage.weigh(ws, event.session, event.command, self.calls, judgement)
         elif target := event.path or event.reads:
@@ -184,6 +189,15 @@ class ToolUse:
                 reason = f"{unread[0]} cannot be checked before it is posted. Write it in an earlier command."
                 judgements.append(Judgement("deny", "unread-text", reason))
         return strictest(*judgements)
+
+    def _patched(self, place: Place) -> Iterator[Judgement]:
+        """Codex's `apply_patch` is a program too, and among other commands it fires no hook of its own."""
+        for call in (call for call in self.calls if call.program in ("apply_patch", "applypatch")):
+            for name, edits in patches.edits(shown(call.stdin or "".join(call.arguments))).items():
+                path = shown(absolute(name, call.cwd))
+                use = ToolUse(replace(self.event, command=None, path=path, edits=tuple(edits)), self.ws, self.env)
+                found = (judge_file(path, place, writing=True), use._written())
+                yield from (each for each in found if each.decision == "deny")
 
     @cached_property
     def _ignored(self) -> bool:
