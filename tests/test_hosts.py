@@ -152,7 +152,8 @@ def test_verbs_work_inside_codexs_sandbox_and_do_not_lead_out_of_it(world):
     own = f'[hooks.state."{file}:pre_tool_use:1:0"]\ntrusted_hash = "own"\n'
     config.write_text(f"# Mine\n{config.read_text()}{own}[features]\nhooks = false\n")
     assert "Codex has our hooks switched off" in project.cli("init", "--yes", "--host=codex").stdout
-    project.cli("uninstall", ok=True)
+    (world.home / "link").symlink_to(file.parent)
+    project.cli("uninstall", ok=True, env={"CODEX_HOME": str(world.home / "link")})
     assert tomllib.loads(config.read_text())["hooks"] == {
         "state": {f"{file}:pre_tool_use:0:0": {"trusted_hash": "own"}}
     }

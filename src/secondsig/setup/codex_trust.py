@@ -84,6 +84,8 @@ def _keys(file: Path) -> Iterator[tuple[str, bool]]:
 @contextmanager
 def withdrawing(file: Path, env: Env) -> Iterator[None]:
     """Around the removal of our hooks. The person's own move up, and Codex would skip them if their trust stayed."""
+    # Codex resolves a home that is named, and not the usual one.
+    file = file.parent.resolve() / file.name if env.get("CODEX_HOME") else file
     before = dict(_keys(file))
     yield
     after = [key for key, _ in _keys(file)]
