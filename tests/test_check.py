@@ -237,7 +237,7 @@ def test_a_2_gb_untracked_file_is_named_but_not_stored_or_sent(world):
     session.edit("test_data.py", test)
     assert session.stop().silent
     session.send("PreToolUse", tool_name="Bash", tool_input={"command": "git add -A && git commit -m all"})
-    assert "data.bin: an untracked file over the size limit" in world.reviewer.prompts[0]
+    assert "data.bin: a file over the size limit" in world.reviewer.prompts[0]
     stored = [
         path
         for folder in (project.root / ".git", world.home / ".cache" / "secondsig" / "checkouts")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from secondsig import toolchains
 from secondsig.core.errors import CouldNotRun
 from secondsig.core.workflow import Role
-from secondsig.repo import objects
+from secondsig.repo import objects, withheld
 from secondsig.repo.git import joined, plain_git
 from secondsig.scan import gh
 from secondsig.work import claims, roles
@@ -31,7 +31,11 @@ class Check(NamedTuple):
 def commit(ws: Workspace, message: str, wanted: Callable[[str], bool] = bool) -> None:
     """With the project's own hooks. Credential files and the like stay out."""
     now = claims.observe(ws)
-    paths = [path for path in objects.differences(ws.repo, now.head, now.tree) if path not in now.withheld]
+    paths = [
+        path
+        for path in objects.differences(ws.repo, now.head, now.tree)
+        if now.withheld.get(path) in (None, withheld.IN_LFS)
+    ]
     if chosen := joined(filter(wanted, paths)):
         plain_git(ws.repo, "reset", "-q")
         plain_git(ws.repo, "update-index", "--add", "--remove", "-z", "--stdin", stdin=chosen)

@@ -12,8 +12,8 @@ import click
 
 from secondsig.cli import terminal
 from secondsig.core.errors import SetupError
+from secondsig.core.wording import printable
 from secondsig.repo.git import Repo, enclosing
-from secondsig.system.secrets import TERMINAL_CONTROL
 from secondsig.views import colour
 from secondsig.work import carrying, identity
 from secondsig.workspace import Workspace, trust, trusted
@@ -89,16 +89,15 @@ def confirmer(yes: bool) -> Callable[[str, bool], bool]:
 
     def confirm(question: str, default: bool) -> bool:
         with needing_answers():
-            return click.confirm(question, default)
+            return click.confirm(printable(question), default)
 
     return consent.take_default if yes else confirm
 
 
 def say(text: str) -> None:
-    """File names and settings come from other people, and must not steer the terminal."""
-    safe = TERMINAL_CONTROL.sub("?", text).encode(errors="replace")
+    safe = printable(text)
     with terminal.clear_line():
-        click.echo(colour.painted(safe.decode()) if terminal.wants_colour() else safe)
+        click.echo(colour.painted(safe) if terminal.wants_colour() else safe.encode())
 
 
 def finish(text: str, data: Any, as_json: bool, status: int = 0) -> NoReturn:

@@ -8,6 +8,7 @@ import click
 import msgspec
 
 from secondsig.core.errors import SetupError
+from secondsig.core.wording import printable
 from secondsig.guard.judge import judge_command
 from secondsig.guard.place import Place
 from secondsig.repo.git import enclosing
@@ -32,7 +33,7 @@ def command(line: str, powershell: bool, as_json: bool) -> None:
         if as_json:
             click.echo(json.dumps({"decision": found.decision, "rule": found.rule, "reason": found.reason}))
         else:
-            click.echo(f"{found.decision} ({found.rule}): {found.reason}" if found.rule else found.decision)
+            click.echo(printable(f"{found.decision} ({found.rule}): {found.reason}") if found.rule else found.decision)
 
 
 def _given() -> Iterator[str]:

@@ -5,10 +5,10 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
-from secondsig.core.change import Entry, digest, object_id
+from secondsig.core.change import Entry, digest
 from secondsig.core.settings import Settings
 from secondsig.repo import objects, withheld
-from secondsig.repo.git import Repo, joined, split
+from secondsig.repo.git import Repo, split
 from secondsig.system.files import stamp
 
 DATA = (".csv", ".tsv", ".jsonl", ".ndjson")
@@ -69,9 +69,8 @@ class Listing:
     def read(self, paths: Sequence[str]) -> list[bytes | None]:
         """None for a file that is too large."""
         stored = {path: self.entries[path] for path in paths if path not in self._unstored}
-        ids = joined(map(object_id, stored.values()), "\n")
-        sizes = self.repo.line("cat-file", "--batch-check=%(objectsize)", stdin=ids).splitlines() if ids else []
-        fitting = [path for path, size in zip(stored, sizes, strict=True) if size.isdigit() and _fits(path, int(size))]
+        sizes = objects.sizes(self.repo, stored.values())
+        fitting = [path for path, entry in stored.items() if entry in sizes and _fits(path, sizes[entry])]
         blobs = objects.read_blobs(self.repo, (stored[path] for path in fitting))
         contents = {path: blobs.get(stored[path]) for path in fitting}
         return [contents.get(path) if path in stored else self._read_unstored(path) for path in paths]

@@ -60,7 +60,7 @@ def _decoded(content: bytes | None) -> str:
 
 
 def _read(path: str, content: bytes | None) -> tuple[str, list[Piece]]:
-    if content and content.startswith(withheld.STUB):
+    if content and withheld.why_stub(content):
         return "", []
     text = _decoded(content)
     if path.lower().endswith(DATA):

@@ -16,7 +16,7 @@ from secondsig.proof import instructions, patterns, recorded, red, tampering, to
 from secondsig.proof.bench import bench
 from secondsig.proof.mutants import Trial
 from secondsig.proof.part import Part, together
-from secondsig.proof.plan import Plan
+from secondsig.proof.plan import MOST_TESTS_READ, Plan
 from secondsig.proof.recorded import MUTANTS, NOT_REACHED, RED, TESTS, TOOLS, UNTAMPERED
 from secondsig.proof.runs import Runs
 from secondsig.proof.table import Table
@@ -24,7 +24,6 @@ from secondsig.system.process import CancelCheck
 from secondsig.workspace import Workspace
 
 NO_TESTS = "no tests found"
-MOST_TESTS_READ = 200
 
 
 def collect(

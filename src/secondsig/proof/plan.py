@@ -31,7 +31,7 @@ _TOOL_SETTINGS = re.compile(
     r"(^|/)(pyproject\.toml|setup\.cfg|\.?(ruff|clippy)\.toml|\.?mypy\.ini|pyrightconfig\.json|biome\.jsonc?"
     r"|\.?eslint[^/]*|tsconfig[^/]*\.json|\.golangci\.\w+|staticcheck\.conf)$"
 )
-MOST_LOOKED_UP = 50
+MOST_LOOKED_UP, MOST_TESTS_READ = 50, 200
 
 
 class Suite(NamedTuple):

@@ -18,7 +18,7 @@ from secondsig.proof import reshaping
 from secondsig.proof.part import Part, found
 from secondsig.proof.plan import Plan, Suite
 from secondsig.proof.runs import UNREACHABLE, Runs, failing, passing, unreachable
-from secondsig.repo import snapshot
+from secondsig.repo import borrowed, snapshot, withheld
 from secondsig.repo.tree import Tree
 from secondsig.system.process import last_line
 from secondsig.toolchains.protocol import EXIT_STATUS, Case, Results, inside
@@ -166,11 +166,24 @@ class Table:
         files = self.plan.change.files
         if lock := next((path for path in files if _INSTALLED_FROM.search(path)), None):
             return f"{id_} fails, and the old code could only be run with the packages of the new {lock}"
+        if live := self._only_as_it_is_now:
+            return f"{id_} fails, and the old code could only be run with the new {min(live)}"
         if "::" not in id_ and case.path in files:
             return f"{id_} was changed, and does not load: {last_line(case.message)}"
         if confined := _CONFINED.search(case.message) if self.runs.ws.trust.sandbox else None:
             return f"{id_} needs to write outside the sandbox: {confined[0].strip()[-200:]}"
         return None
+
+    @cached_property
+    def _only_as_it_is_now(self) -> set[str]:
+        """Changed files that every run borrows from the working tree: submodules, LFS files and very large ones."""
+        plan = self.plan
+        large = (
+            path
+            for path, (_, new) in plan.sources.items()
+            if withheld.why_stub(new[:200].encode()) == withheld.TOO_LARGE
+        )
+        return plan.change.files.keys() & {*borrowed.kept_elsewhere(plan.repo), *large}
 
     def _flaky(self, broken: dict[str, Case], old: Results) -> list[str]:
         """All the tests run again, since one that fails only after another is broken, not flaky."""

@@ -1,5 +1,8 @@
 """The `untampered` evidence of one suite: old tests that the change kept from failing."""
 
+import re
+from collections import Counter
+
 from msgspec.structs import replace
 
 from secondsig.core.change import digest
@@ -8,15 +11,24 @@ from secondsig.core.finding import Finding, Weight
 from secondsig.core.wording import counted, some
 from secondsig.proof import reshaping
 from secondsig.proof.part import Part, found
+from secondsig.proof.plan import MOST_TESTS_READ
 from secondsig.proof.runs import failing, passing
-from secondsig.proof.table import NOT_FROM_A_COPY, Table
+from secondsig.proof.table import NOT_FROM_A_COPY, Table, failure_of
 from secondsig.toolchains.protocol import EXIT_STATUS
+
+_MAKES_TESTS = re.compile(
+    r"(?:parametrize\(|params *=|\.each\b)(?s:.{0,300})|^(?:if|for) .*|\bfor \(.* of .*|:= range .*|^.*\.forEach\(",
+    re.MULTILINE,
+)
+_DEFINES = re.compile(
+    r"^(?:export )?(?:(?:def|class|func|function|enum|const|let|var) (\w+)|\t?(\w+) *[:=])", re.MULTILINE
+)
 
 
 def untampered(table: Table) -> Part:
     if table.in_place:
         return table.part(Outcome.COULD_NOT_RUN, NOT_FROM_A_COPY) if table.changed_tests else Part(Outcome.PASSED, "")
-    findings = [*_bent_findings(table), *_silenced(table)]
+    findings = [*_bent_findings(table), *_silenced(table), *_vanished(table)]
     if table.old_tests.problem and not table.run(table.plan.old).problem and not table.only_renamed:
         title = "The old tests cannot run on the new code"
         findings.append(
@@ -94,3 +106,25 @@ def _silenced(table: Table) -> list[Finding]:
         title = f"A change to the code makes tests skip that passed before: {some(by_code)}"
         findings.append(_to_sign(table, "test-skipped", title, "", by_code[0].partition("::")[0]))
     return findings
+
+
+def _made_from_changed_code(table: Table) -> bool:
+    """Whether a test file seems to take its cases from it. Only then is a run of the old code worth its time."""
+    plan = table.plan
+    code = (old for path, (old, _) in plan.sources.items() if path not in plan.test_side)
+    names = {name for text in code for found in _DEFINES.findall(text) for name in found}
+    tests = plan.old.texts(sorted(table.selection.files)[:MOST_TESTS_READ] if names else ()).values()
+    makers = (each.partition("\ndef ")[0] for text in tests for each in _MAKES_TESTS.findall(text))
+    return any(names.intersection(re.findall(r"\w+", each)) for each in makers)
+
+
+def _vanished(table: Table) -> list[Finding]:
+    """Old tests that the new code no longer brings about. A case that is only renamed leaves as many as before."""
+    if table.old_tests.problem or table.old_tests.cut_short or not _made_from_changed_code(table):
+        return []
+    old, now = table.run(table.plan.old), table.old_tests
+    lost = Counter(case.path for case in old.cases.values()) - Counter(case.path for case in now.cases.values())
+    gone = (id_ for id_ in passing(old) - now.cases.keys() if old.cases[id_].path in lost)
+    ids = sorted(id_ for id_ in gone if not failure_of(id_, now) and id_.partition("::")[0] not in now.cases)
+    title = f"A change to the code removes tests that passed before: {some(ids)}"
+    return [_to_sign(table, "test-vanished", title, "", old.cases[ids[0]].path)] if ids else []

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from secondsig.repo import node_modules, withheld
+from secondsig.repo import lfs, node_modules, withheld
 from secondsig.repo.git import Repo, split
 from secondsig.repo.scratch import remove
 from secondsig.system.native import native
@@ -24,9 +24,9 @@ def ignored(repo: Repo) -> list[str]:
     return [path.rstrip("/") for path in listed if not _OUTPUT.search(path)]
 
 
-def _kept_elsewhere(repo: Repo) -> list[str]:
+def kept_elsewhere(repo: Repo) -> list[str]:
     """Tracked paths whose blob is not their content: submodules, and files behind a filter such as LFS."""
-    filtered = split(repo.git("ls-files", "-z", ":(attr:filter=lfs)", ":(attr:filter=git-crypt)"))
+    filtered = split(repo.git("ls-files", "-z", lfs.PATHS, ":(attr:filter=git-crypt)"))
     modules = repo.git("config", "-z", "-f", ".gitmodules", "--get-regexp", r"\.path$", check=False)
     return [*filtered, *(row.partition("\n")[2] for row in split(modules))]
 
@@ -74,7 +74,7 @@ def lend(repo: Repo, root: Path, paths: Iterable[str], depth: int = 1, *, genero
 def replace_placeholders(repo: Repo, root: Path, stubbed: Iterable[str]) -> None:
     """Put the working tree's content where the snapshot has only a stub or a pointer."""
     stubs = [path for path in stubbed if (root / path).is_file() and _is_stub(root / path)]
-    candidates = (*stubs, *_kept_elsewhere(repo))
+    candidates = (*stubs, *kept_elsewhere(repo))
     present = [path for path in candidates if (root / path).resolve() == root / path and (root / path).exists()]
     for path in present:
         remove(root / path)
@@ -83,7 +83,7 @@ def replace_placeholders(repo: Repo, root: Path, stubbed: Iterable[str]) -> None
 
 def _is_stub(file: Path) -> bool:
     with file.open("rb") as opened:
-        return opened.read(len(withheld.STUB)) == withheld.STUB
+        return bool(withheld.why_stub(opened.read(200)))
 
 
 def _installed(folder: Path) -> bool:

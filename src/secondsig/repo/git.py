@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
+from typing import IO
 
 from secondsig.core.change import digest
 from secondsig.core.errors import SetupError
 from secondsig.system.environment import GIT_LOCAL, Env, for_child
 from secondsig.system.files import private_dir, read_text
 from secondsig.system.paths import resolved
-from secondsig.system.process import capture
+from secondsig.system.process import capture, streamed
 
 OPTIONS = [
     *("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "core.quotePath=false"),
@@ -80,6 +82,9 @@ class Repo:
     def git(self, *args: str, stdin: bytes = b"", check: bool = True, env: Env | None = None) -> bytes:
         env = {**for_child(self.env), **self.object_env, **(env or {})}
         return git(*args, cwd=self.root, env=env, stdin=stdin, check=check)
+
+    def streamed(self, *args: str) -> AbstractContextManager[IO[bytes]]:
+        return streamed(["git", *OPTIONS, *args], cwd=self.root, env={**for_child(self.env), **self.object_env})
 
     def line(self, *args: str, stdin: bytes = b"", check: bool = True, env: Env | None = None) -> str:
         return os.fsdecode(self.git(*args, stdin=stdin, check=check, env=env)).strip()

@@ -9,9 +9,12 @@ from functools import lru_cache
 from pathlib import Path
 
 from secondsig.core.change import ABSENT, Entry, Files, object_id
+from secondsig.repo import withheld
 from secondsig.repo.git import Repo, joined, split
 
 FILE, LINK, SUBMODULE = "100644", "120000", "160000"
+MAX_BLOB_BYTES, MAX_READ_BYTES = 50 * 2**20, 200 * 2**20
+"""The most that is held in memory: of one file, and of all that are read at once."""
 PRIVATE_ONLY = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": ""}
 
 
@@ -31,18 +34,29 @@ def _blob_ids(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
     return ids
 
 
-def read_blobs(repo: Repo, entries: Iterable[Entry]) -> dict[Entry, bytes]:
+def sizes(repo: Repo, entries: Iterable[Entry]) -> dict[Entry, int]:
     """Absent files, submodules and objects that git no longer has are left out."""
     ids = _blob_ids(entries)
-    output = repo.git("cat-file", "--batch", stdin=joined(ids, "\n")) if ids else b""
-    blobs, position = {}, 0
-    for sharing in ids.values():
+    rows = repo.line("cat-file", "--batch-check=%(objectsize)", stdin=joined(ids, "\n")).split("\n") if ids else []
+    return {
+        entry: int(row) for sharing, row in zip(ids.values(), rows, strict=True) if row.isdigit() for entry in sharing
+    }
+
+
+def read_blobs(repo: Repo, entries: Iterable[Entry], *, bounded: bool = True) -> dict[Entry, bytes]:
+    """Those that have `sizes`. Past either limit, the largest read as stubs."""
+    known, room, blobs = sizes(repo, entries), MAX_READ_BYTES, {}
+    for entry, size in sorted(known.items(), key=lambda item: item[1]):
+        room -= size
+        if bounded and (size > MAX_BLOB_BYTES or room < 0):
+            blobs[entry] = withheld.stub(withheld.TOO_LARGE, entry)
+    fitting = [entry for entry in known if entry not in blobs]
+    output = repo.git("cat-file", "--batch", stdin=joined(map(object_id, fitting), "\n")) if fitting else b""
+    position = 0
+    for entry in fitting:
         start = output.index(b"\n", position) + 1
-        size = output[position:start].split()[-1]
-        position = start
-        if size != b"missing":
-            position += int(size) + 1
-            blobs.update(dict.fromkeys(sharing, output[start : position - 1]))
+        position = start + known[entry] + 1
+        blobs[entry] = output[start : position - 1]
     return blobs
 
 
@@ -53,11 +67,9 @@ def is_kept(repo: Repo, entry: Entry) -> bool:
 
 def keep(repo: Repo, entries: Iterable[Entry]) -> None:
     """Copy blobs that only the user's store has, where `git gc` may remove them."""
-    wanted = [oid for oid, sharing in _blob_ids(entries).items() if not is_kept(repo, sharing[0])]
-    if wanted:
-        listed = repo.line("cat-file", "--batch-check=%(objectname)", stdin=joined(wanted, "\n")).splitlines()
-        present = (line for line in listed if not line.endswith("missing"))
-        pack = repo.git("pack-objects", "--stdout", "-q", "--window=0", stdin=joined(present, "\n"))
+    known = sizes(repo, (entry for entry in entries if entry and not is_kept(repo, entry)))
+    if wanted := {object_id(entry) for entry, size in known.items() if size <= MAX_BLOB_BYTES}:
+        pack = repo.git("pack-objects", "--stdout", "-q", "--window=0", stdin=joined(wanted, "\n"))
         repo.git("unpack-objects", "-q", stdin=pack, env=PRIVATE_ONLY)
 
 
@@ -134,7 +146,9 @@ def merge(repo: Repo, ours: Entry, old: Entry, new: Entry) -> Entry:
     if ours in (old, new):
         return new
     blobs = read_blobs(repo, (ours, old, new))
-    if any(entry not in blobs for entry in (ours, old, new)) or any(b"\0" in blob for blob in blobs.values()):
+    if any(entry not in blobs for entry in (ours, old, new)) or any(
+        b"\0" in blob or withheld.why_stub(blob) for blob in blobs.values()
+    ):
         return ours
     with tempfile.TemporaryDirectory(dir=repo.store, prefix="merge-") as folder:
         files = [Path(folder, name) for name in ("ours", "old", "new")]

@@ -9,7 +9,7 @@ import msgspec
 
 from secondsig.core.change import ABSENT, Entry, digest
 from secondsig.core.settings import Settings
-from secondsig.repo import objects, withheld
+from secondsig.repo import lfs, objects, withheld
 from secondsig.repo.git import GitError, Repo, joined, split
 from secondsig.system.files import clock, stamp
 
@@ -25,7 +25,7 @@ class Snapshot(msgspec.Struct, frozen=True):
     """On the file system's clock, just before the first file was looked at."""
     signature: str
     withheld: dict[str, str]
-    """Paths that hold a stub in `tree`, and why."""
+    """Paths that hold a stub or an LFS pointer in `tree`, and why."""
 
 
 def take(repo: Repo, settings: Settings, previous: Snapshot | None = None) -> Snapshot:
@@ -44,7 +44,7 @@ def _take(repo: Repo, settings: Settings, previous: Snapshot | None) -> Snapshot
     if previous and previous.signature == signature and all(s[0] < previous.taken for s in stamps.values() if s):
         return msgspec.structs.replace(previous, taken=taken)
 
-    why_withheld = withheld.reasons(settings)
+    why_withheld, in_lfs = withheld.reasons(settings), lfs.among(repo, dirty)
     plain, ready, stubs = [], dict[str, Entry](), {}
     for path, untracked in dirty.items():
         file = repo.root / path
@@ -55,9 +55,12 @@ def _take(repo: Repo, settings: Settings, previous: Snapshot | None) -> Snapshot
             ready[path] = ABSENT
         elif stat.S_ISLNK(found.st_mode):
             plain.append(path)
-        elif reason := why_withheld(path) or _unfit(file, found.st_size, untracked, settings):
+        elif reason := why_withheld(path) or _unfit(file, 0 if path in in_lfs else found.st_size, untracked, settings):
             stubs[path] = reason
-            ready[path] = objects.write_blob(repo, withheld.STUB + f"{reason} {digest(stamps[path])}\n".encode())
+            ready[path] = objects.write_blob(repo, withheld.stub(reason, stamps[path]))
+        elif path in in_lfs:
+            stubs[path] = withheld.IN_LFS
+            ready[path] = objects.write_blob(repo, lfs.pointer(file), _mode(found))
         elif path.endswith(".ipynb"):
             ready[path] = objects.write_blob(repo, withheld.notebook_sources(file.read_bytes()))
         else:
@@ -68,8 +71,9 @@ def _take(repo: Repo, settings: Settings, previous: Snapshot | None) -> Snapshot
         if plain:
             index.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=joined(plain))
         tree = index.write()
-    objects.keep(repo, (new for _, new in objects.differences(repo, head, tree).values()))
-    return Snapshot(tree, head, taken, signature, stubs)
+    changed = objects.differences(repo, head, tree)
+    objects.keep(repo, (new for _, new in changed.values()))
+    return Snapshot(tree, head, taken, signature, {path: why for path, why in stubs.items() if path in changed})
 
 
 def _status(repo: Repo) -> tuple[str, dict[str, bool]]:
@@ -101,8 +105,12 @@ def _behind_link(repo: Repo, path: str) -> bool:
     return "/" in path and folder.resolve() != folder
 
 
+def _mode(found: os.stat_result) -> str:
+    return "100755" if found.st_mode & stat.S_IXUSR else objects.FILE
+
+
 def _unfit(file: os.PathLike[str], size: int, untracked: bool, settings: Settings) -> str | None:
-    limit = MAX_NOTEBOOK_BYTES if os.fspath(file).endswith(".ipynb") else settings.max_file_bytes
-    if untracked and size > limit:
+    limit = min(settings.max_file_bytes, objects.MAX_BLOB_BYTES) if untracked else objects.MAX_BLOB_BYTES
+    if size > (MAX_NOTEBOOK_BYTES if os.fspath(file).endswith(".ipynb") else limit):
         return withheld.TOO_LARGE
-    return None if os.access(file, os.R_OK) else "not readable"
+    return None if os.access(file, os.R_OK) else withheld.UNREADABLE

@@ -20,12 +20,16 @@ class Tree:
     def __contains__(self, path: str) -> bool:
         return path in self.files
 
+    def contents(self, paths: Iterable[str]) -> dict[str, bytes]:
+        """An absent file is empty, and one that is too large is a stub."""
+        entries = {path: self.files.get(path, "") for path in paths}
+        blobs = objects.read_blobs(self.repo, entries.values())
+        return {path: blobs.get(entry, b"") for path, entry in entries.items()}
+
     def texts(self, paths: Iterable[str], *, keep: bool = True) -> dict[str, str]:
-        """With one git call. An absent file is empty."""
         paths = list(paths)
-        unread = {path: self.files.get(path, "") for path in paths if path not in self._texts}
-        blobs = objects.read_blobs(self.repo, unread.values())
-        read = {path: blobs.get(entry, b"").decode("utf-8-sig", "replace") for path, entry in unread.items()}
+        unread = self.contents(path for path in paths if path not in self._texts)
+        read = {path: content.decode("utf-8-sig", "replace") for path, content in unread.items()}
         self._texts |= read if keep else {}
         return {path: read[path] if path in read else self._texts[path] for path in paths}
 

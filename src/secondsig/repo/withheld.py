@@ -4,12 +4,17 @@ import json
 import re
 from collections.abc import Callable
 
+from secondsig.core.change import digest
 from secondsig.core.settings import Settings
 
 CREDENTIAL = "a credential file"
 EXCLUDED = "excluded by the settings"
-TOO_LARGE = "an untracked file over the size limit"
+TOO_LARGE = "a file over the size limit"
+UNREADABLE = "not readable"
+IN_LFS = "kept in Git LFS"
+BROKEN_NOTEBOOK = "a notebook that is not valid JSON"
 STUB = b"secondsig did not store this file: "
+_WHOLE_STUB = re.compile(re.escape(STUB) + rb"([A-Za-z ]+) [0-9a-f]{24}\n")
 
 _CREDENTIAL_NAME = re.compile(
     r"(^|/)(\.env(rc|[.-][\w.-]+)?|[\w.-]+\.env|[._]netrc|\.npmrc|\.pypirc|\.pgpass|\.git-credentials|\.htpasswd"
@@ -20,6 +25,17 @@ _CREDENTIAL_NAME = re.compile(
     r"|[^/]+\.(pem|key|ppk|p12|pfx|jks|keystore|kdbx|tfstate(\.backup)?))$"
 )
 _TEMPLATE = re.compile(r"[.-](example|sample|template|dist|defaults|md|py|[cm]?[jt]s|go|rs|sh)(\.\w+)?$")
+
+
+def stub(reason: str, version: object) -> bytes:
+    """Stands in for content, and changes whenever `version` does."""
+    return STUB + f"{reason} {digest(version)}\n".encode()
+
+
+def why_stub(content: bytes) -> str | None:
+    """A file that only begins like one is none."""
+    found = _WHOLE_STUB.fullmatch(content)
+    return found[1].decode() if found else None
 
 
 def is_credential(path: str) -> bool:

@@ -10,6 +10,7 @@ from secondsig.core.errors import CouldNotRun, SetupError
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Finding, Severity, Weight
 from secondsig.core.review import Answer, Ruling, same_problem
+from secondsig.core.wording import some
 from secondsig.ledger.records import Remark, Review
 from secondsig.review import history, lessons, prompts, shown
 from secondsig.review.calls import Reviewer, reviewers_for
@@ -57,6 +58,7 @@ class _Round:
 
     def run(self, reviewers: list[Reviewer], abandoned: threading.Event) -> None:
         ws, panel, position = self.ws, self.panel, self.ws.ledger.position()
+        unread = shown.unreviewed(panel.change.files, panel.whole)
         sittings = panel.convene(reviewers, abandoned)
         answered = [each for each in sittings if each.answers]
         if not answered:
@@ -69,7 +71,7 @@ class _Round:
         standing += self._second_look(next(each for each in reviewers if each.name == answered[0].reviewer), new)
         # Listed in a review, a signature counts as refused.
         standing += [f for f in panel.to_sign if f.id in rulings and rulings[f.id].status == "open"]
-        evidence, complete = self._evidence(sittings, standing), len(answered) == len(sittings)
+        evidence, complete = self._evidence(sittings, standing, unread), len(answered) == len(sittings)
         review = Review(
             evidence,
             panel.change.files,
@@ -86,7 +88,7 @@ class _Round:
                 lessons.note(ws, ruling, self.session)
             ws.record(review, panel.change.key, self.session)
 
-    def _evidence(self, sittings: Sequence[Sitting], standing: Sequence[Finding]) -> Evidence:
+    def _evidence(self, sittings: Sequence[Sitting], standing: Sequence[Finding], unread: Sequence[str]) -> Evidence:
         """A lens that could not run approves nothing, and hides nothing that the others found."""
 
         def said(each: Sitting) -> str:
@@ -104,7 +106,7 @@ class _Round:
             Outcome.FAILED if holds else Outcome.PASSED if complete else Outcome.COULD_NOT_RUN,
             " | ".join(map(said, sorted(sittings, key=lambda each: bool(each.answers)))),
             tuple(finding.id for finding in standing),
-            notice=" ".join(dict.fromkeys(stand_ins)),
+            notice=" ".join([*dict.fromkeys(stand_ins), *[f"Not reviewed: {some(unread)}."] * bool(unread)]),
         )
 
     def _rulings(self, answers: Sequence[Answer], asked: Sequence[Finding]) -> dict[str, Ruling]:

@@ -15,6 +15,7 @@ from secondsig.core.evidence import Evidence
 from secondsig.core.finding import CRITERION, Weight, at_least
 from secondsig.core.review import Answer
 from secondsig.core.settings import Effort
+from secondsig.core.wording import one_line
 from secondsig.ledger.records import Decision, Request, Review, Surroundings, Unwatched
 from secondsig.review import history, lenses, lessons, prompts, shown
 from secondsig.review.calls import Heard, LostThread, Reviewer, first_that_answers
@@ -166,7 +167,7 @@ class Panel:
         return {
             "task": self.brief.task,
             "results": self.results,
-            "changed-but-not-shown": "\n".join(f"{path}: {reason}" for path, reason in diff.left_out.items()),
+            "changed-but-not-shown": "\n".join(f"{one_line(path)}: {reason}" for path, reason in diff.left_out.items()),
             "diff": piece or "(no difference to show)",
             "open-findings": prompts.listed(ws, self.open) if rule else "",
             "to-sign": prompts.listed(ws, self.to_sign, 4500) if rule else "",

@@ -8,6 +8,7 @@ from secondsig.core.change import Change, digest
 from secondsig.core.errors import CouldNotRun
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Finding
+from secondsig.core.wording import one_line
 from secondsig.repo import objects, withheld
 from secondsig.repo.tree import Tree
 from secondsig.review.shown import Shown
@@ -117,19 +118,22 @@ def results(evidence: Sequence[Evidence], findings: Sequence[Finding]) -> str:
         for item in evidence
         if item.outcome is not Outcome.NOT_APPLICABLE or item.kind == "tests"
     ]
-    return "\n".join([*lines, *(f"- {each.rule} {each.path}:{each.line} {each.title}" for each in findings[:20])])
+    return "\n".join(
+        [*lines, *(one_line(f"- {each.rule} {each.path}:{each.line} {each.title}") for each in findings[:20])]
+    )
 
 
 def listed(ws: Workspace, findings: Sequence[Finding], room: int = 1200) -> str:
     """Each finding, with the agent's latest objection and anything that the person ruled."""
     lines = []
     for finding in findings:
-        lines.append(f"{finding.id} {finding.path}:{finding.line} {finding.title}\n  {shortened(finding.body, room)}")
+        lines.append(one_line(f"{finding.id} {finding.path}:{finding.line} {finding.title}"))
+        lines.append(f"  {shortened(finding.body, room)}")
         latest = {remark.by: remark for remark in ws.remarks(finding.id)}
         if "person" in latest:
             lines.append("  The person upheld this finding. It must be fixed.")
         elif "agent" in latest:
-            lines.append(f"  The agent replies: {shortened(latest['agent'].text, 2000)}")
+            lines.append(f"  The agent replies: {one_line(shortened(latest['agent'].text, 2000))}")
     return "\n".join(lines)
 
 

@@ -1,20 +1,25 @@
 """What a reviewer may see of the code: no withheld files, no notebook outputs, and secrets masked."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from secondsig.core.change import ABSENT, Entry, Files, digest
-from secondsig.repo import objects, withheld
+from secondsig import toolchains
+from secondsig.core.change import ABSENT, Entry, Files, digest, object_id
+from secondsig.core.errors import CouldNotRun
+from secondsig.core.wording import one_line
+from secondsig.repo import lfs, objects, withheld
 from secondsig.repo.git import split
 from secondsig.repo.scratch import Scratch, scratch
 from secondsig.system.files import read_text, write_text
 from secondsig.workspace import Workspace
 
-MAX_SCANNED_BYTES = 50 * 2**20
+BINARY = "a binary file"
+_UNEXPECTED = (withheld.TOO_LARGE, withheld.UNREADABLE, withheld.BROKEN_NOTEBOOK)
 _LOCK_FILE = re.compile(
     r"(^|/)((uv|poetry|pdm|Pipfile|Cargo|yarn|bun|Gemfile|composer)\.lock|go\.sum|[\w-]+-lock\.(json|yaml))$"
 )
@@ -31,14 +36,34 @@ class Shown(NamedTuple):
         return any(int(start) <= line <= int(start) + int(count or 1) for start, count in hunks)
 
 
+def _as_text(path: str, content: bytes) -> bytes:
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        with suppress(UnicodeDecodeError):
+            content = content.decode("utf-16").encode()
+    if not path.endswith(".ipynb"):
+        return content
+    sources = withheld.notebook_sources(content)
+    return (
+        withheld.stub(withheld.BROKEN_NOTEBOOK, len(content))
+        if sources is content and b'"outputs"' in content
+        else sources
+    )
+
+
 def visible(ws: Workspace, path: str, content: bytes) -> bytes:
-    return ws.masker.mask(withheld.notebook_sources(content) if path.endswith(".ipynb") else content)
+    return ws.masker.mask(_as_text(path, content))
 
 
-def _binary(content: bytes) -> bool:
-    """Source with a stray NUL in it is still shown, or one byte would hide a file from review."""
+def _binary(path: str, content: bytes) -> bool:
+    """Text with stray NULs in it is still shown, or a few bytes would hide a file from review."""
     head = content[:8000]
-    return b"\0" in head and (head.count(b"\0") > 4 or "\ufffd" in head[:-4].decode(errors="replace"))
+    if b"\0" not in head:
+        return False
+    return "\ufffd" in head[:-4].decode(errors="replace") or (head.count(b"\0") > 4 and not is_code(path))
+
+
+def is_code(path: str) -> bool:
+    return toolchains.is_source(path) or path.endswith((".sh", ".bash", ".ps1"))
 
 
 def diff(ws: Workspace, files: Files) -> Shown:
@@ -50,33 +75,50 @@ def diff(ws: Workspace, files: Files) -> Shown:
     for path, entries in files.items():
         if path in left_out:
             continue
-        if reason := _unreadable(path, entries, blobs):
+        texts = [_as_text(path, blobs.get(entry, b"")) for entry in entries]
+        reasons = [_unreadable(path, entry, text) for entry, text in zip(entries, texts, strict=True)]
+        if reason := reasons[1] if entries[1] else reasons[0]:
             left_out[path] = reason
             continue
-        for side, entry in zip(sides, entries, strict=True):
-            content = blobs.get(entry)
-            if content is None or content.startswith(withheld.STUB):
+        for side, entry, text, reason in zip(sides, entries, texts, reasons, strict=True):
+            if entry not in blobs or reason:
                 side[path] = ABSENT
             elif entry.startswith(objects.LINK):
-                side[path] = objects.write_blob(ws.repo, b"symbolic link to " + content + b"\n")
+                side[path] = objects.write_blob(ws.repo, b"symbolic link to " + blobs[entry] + b"\n")
             else:
-                masked = visible(ws, path, content)
-                side[path] = entry if masked == content else objects.write_blob(ws.repo, masked, entry.split()[0])
+                masked = ws.masker.mask(text)
+                side[path] = entry if masked == blobs[entry] else objects.write_blob(ws.repo, masked, entry.split()[0])
         if sides[0][path] == sides[1][path]:
-            left_out[path] = "only a masked secret or a notebook's output changed"
+            left_out[path] = "only a masked secret, the encoding or a notebook's output changed"
     old, new = (objects.graft(ws.repo, objects.empty_tree(ws.repo), side) for side in sides)
     return Shown(_patches(ws, old, new), left_out)
 
 
-def _unreadable(path: str, entries: tuple[Entry, Entry], blobs: dict[Entry, bytes]) -> str | None:
-    old, new = (blobs.get(entry, b"") for entry in entries)
-    if any(entry.startswith(objects.SUBMODULE) for entry in entries):
-        return "a submodule"
-    if re.fullmatch(re.escape(withheld.STUB) + rb"[a-z ]+ [0-9a-f]{24}\n", new):
-        return new.removeprefix(withheld.STUB).decode().rpartition(" ")[0]
-    if _binary(new or old):
-        return "a binary file"
+def _unreadable(path: str, entry: Entry, text: bytes) -> str | None:
+    if entry.startswith(objects.SUBMODULE):
+        return f"a submodule, at commit {object_id(entry)[:12]}"
+    if reason := withheld.why_stub(text):
+        return reason
+    if lfs.is_pointer(text):
+        return withheld.IN_LFS
+    if _binary(path, text):
+        return BINARY
     return "a lock file, which is in your working directory" if _LOCK_FILE.search(path) else None
+
+
+def unreviewed(files: Files, shown: Shown) -> list[str]:
+    """What the person would not expect a review to pass over. Raises if code is among it: no review could approve."""
+    unread = {path: reason for path, reason in shown.left_out.items() if files[path][1]}
+    for path, reason in unread.items():
+        if reason in (*_UNEXPECTED, withheld.IN_LFS, BINARY) and is_code(path):
+            raise CouldNotRun(
+                f"{one_line(path)} cannot be shown to a reviewer ({reason}); if it is generated, exclude it"
+            )
+    return [
+        f"{one_line(path)} ({why})"
+        for path, why in unread.items()
+        if why in _UNEXPECTED or files[path][1].startswith(objects.SUBMODULE)
+    ]
 
 
 def _patches(ws: Workspace, old: str, new: str) -> dict[str, str]:
@@ -125,7 +167,7 @@ def _fill(ws: Workspace, place: Scratch, tree: str) -> None:
 
 def _mask_in_place(ws: Workspace, path: str, file: Path) -> bool:
     """Whether the file could stay as it was."""
-    if file.stat().st_size > MAX_SCANNED_BYTES:
+    if file.stat().st_size > objects.MAX_BLOB_BYTES:
         file.unlink()
         return False
     content = file.read_bytes()

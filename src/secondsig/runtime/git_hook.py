@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from secondsig.core.wording import printable
 from secondsig.system import crashes
 from secondsig.system.environment import AGENT_MARKERS, Env
 from secondsig.system.paths import resolved
@@ -23,4 +24,4 @@ def respond(arguments: Sequence[str], env: Env, stdin: bytes) -> tuple[int, byte
         # A gate that cannot decide stays shut for an agent. A person is only told.
         said = f"secondsig failed, so this was not checked: {crashes.describe(error, env)}\n"
         return int(agent is not None), b"", said.encode(errors="replace")
-    return (1, b"", f"{refusal}\n".encode(errors="replace")) if refusal else (0, b"", b"")
+    return (1, b"", printable(f"{refusal}\n").encode()) if refusal else (0, b"", b"")

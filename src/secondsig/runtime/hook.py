@@ -8,10 +8,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import astuple
+
 from secondsig import hosts
 from secondsig.core.change import digest
 from secondsig.core.errors import Cancelled, SetupError
 from secondsig.core.event import Event, Moment, Reply
+from secondsig.core.wording import printable
 from secondsig.hosts.protocol import BORROWED, HAS_MOVED, LATE, TRUSTED_ONLY, Host, Output, Payload
 from secondsig.ledger.records import Handler
 from secondsig.repo.git import enclosing
@@ -51,6 +54,7 @@ def respond(request: Request, listening: Callable[[], bool]) -> tuple[int, bytes
         # The person gets the questions on all files of a patch at once: each yes serves for one try.
         if not reply.block or permits.WAIT in reply.block:
             reply += _handled(event, env, arguments, listening)
+    reply = Reply(*map(printable, astuple(reply)))
     status, out, err = host.render(events[0], name, reply) if events else Output()
     return status, out.encode(), err.encode(errors="replace")
 
@@ -82,7 +86,7 @@ def _handled(event: Event, env: Env, arguments: Sequence[str], listening: Callab
     with suppress(sqlite3.Error, OSError, SetupError):
         reply = reply if event.shows_messages else _relayed(event, env, reply)
         if event.moment is Moment.STOP and reply.block:
-            user_ledger(env).once(event.session, digest(reply.block.strip()[:200]))
+            user_ledger(env).once(event.session, digest(printable(reply.block).strip()[:200]))
     return Reply(block=reply.ask, to_person=reply.to_person) if reply.ask and not event.asks else reply
 
 

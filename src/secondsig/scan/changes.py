@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from secondsig.core.change import ABSENT, Entry, Files
+from secondsig.core.change import ABSENT, Entry, Files, object_id
 from secondsig.core.finding import Finding
 from secondsig.repo.git import Repo, joined, split
-from secondsig.repo.objects import empty_tree, read_blobs
+from secondsig.repo.objects import empty_tree, read_blobs, sizes
+from secondsig.repo.withheld import TOO_LARGE, why_stub
 from secondsig.scan.engine import Engine
 
 RAW = ("-r", "-z", "--raw", "--no-abbrev", "-M")
@@ -41,14 +42,29 @@ def _edits(raw: bytes) -> Iterator[Edit]:
         yield Edit(path, new, tuple(olds), commit)
 
 
+def _in_pieces(engine: Engine, repo: Repo, edit: Edit, target: str | None) -> list[Finding]:
+    """Too large to compare line by line, so what is new is what the old file is not found to have."""
+
+    def found_in(entry: Entry) -> list[Finding]:
+        with repo.streamed("cat-file", "blob", object_id(entry)) as file:
+            return list(engine.stream(edit.path, file, target=target))
+
+    found = [each for new in sizes(repo, [edit.new]) for each in found_in(new)]
+    had = {(each.title, each.cited) for old in sizes(repo, edit.olds[:2] if found else ()) for each in found_in(old)}
+    return [each for each in found if (each.title, each.cited) not in had]
+
+
 def _scan(engine: Engine, repo: Repo, edits: Sequence[Edit], target: str | None = None) -> list[Finding]:
     edits, findings = [edit for edit in edits if edit.new and edit.new not in edit.olds], []
     for first in range(0, len(edits), BATCH):
         batch = edits[first : first + BATCH]
         blobs = read_blobs(repo, (entry for edit in batch for entry in (edit.new, *edit.olds)))
         for edit in batch:
-            olds = (blobs[old] for old in edit.olds if old in blobs)
-            for found in engine.file(edit.path, blobs.get(edit.new, b""), *olds, target=target):
+            new, olds = blobs.get(edit.new, b""), [blobs[old] for old in edit.olds if old in blobs]
+            unread = any(why_stub(each) == TOO_LARGE for each in (new, *olds[:1]))
+            for found in (
+                _in_pieces(engine, repo, edit, target) if unread else engine.file(edit.path, new, *olds, target=target)
+            ):
                 findings.append(replace(found, title=f"{found.title} in {edit.commit[:8]}") if edit.commit else found)
     return findings
 

@@ -8,17 +8,13 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from secondsig.core.errors import SetupError
 from secondsig.core.finding import Finding
 from secondsig.repo.git import Repo, enclosing, split
-from secondsig.scan.engine import Engine
+from secondsig.scan.engine import PIECE, Engine
 from secondsig.system.environment import Env
 from secondsig.system.paths import resolved, spelled
 
-PIECE = 64 * 2**20
-"""A larger file is read in pieces that end with a line."""
 BATCH = 32
 """Files handed to a thread at a time."""
 
@@ -60,10 +56,7 @@ def _files(path: str, repo: Repo | None, env: Env, unread: list[str]) -> Iterato
 def _scan_file(engine: Engine, path: str, name: str, unread: list[str]) -> Iterator[Finding]:
     try:
         with open(path, "rb") as file:
-            above, size = 0, min(PIECE, os.fstat(file.fileno()).st_size)
-            while piece := file.read(size) + file.readline(size):
-                yield from (replace(found, line=found.line + above) for found in engine.file(name, piece))
-                above += piece.count(b"\n") if size == PIECE else 0
+            yield from engine.stream(name, file, min(PIECE, os.fstat(file.fileno()).st_size))
     except OSError as error:
         unread.append(f"{name}: {error.strerror}")
 

@@ -2,8 +2,11 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import IO
+
+from msgspec.structs import replace
 
 from secondsig.core.change import digest
 from secondsig.core.finding import Finding
@@ -16,6 +19,7 @@ from secondsig.system import plausible
 from secondsig.system.environment import Env
 from secondsig.system.secrets import Masker, Match, Matcher
 
+PIECE = 64 * 2**20
 CONTEXT = 600
 """Bytes read on each side of an edit, for the rules that span lines."""
 ASSIGNED = ("assigned-key", "assigned-variable", "setting")
@@ -76,6 +80,13 @@ class Engine:
             added = (hit for hit in hits if not had.issuperset(lines[hit.line - 1 : hit.line - 1 + hit.lines]))
             hits = [hit._replace(line=hit.line + above) for hit in added]
         return self._findings(hits, path, target)
+
+    def stream(self, path: str, file: IO[bytes], size: int = PIECE, target: str | None = None) -> Iterator[Finding]:
+        """A whole file of any length, in pieces that end with a line."""
+        above = 0
+        while piece := file.read(size) + file.readline(size):
+            yield from (replace(found, line=found.line + above) for found in self.file(path, piece, target=target))
+            above += piece.count(b"\n") if size == PIECE else 0
 
     def message(self, text: str, label: str = "commit message", target: str | None = None) -> list[Finding]:
         return self._findings(self._hits(text.encode(errors="replace"), label, target), label, target)

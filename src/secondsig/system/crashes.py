@@ -4,6 +4,7 @@ import time
 import traceback
 
 from secondsig.core.errors import SetupError
+from secondsig.core.wording import printable
 from secondsig.system.environment import Env, state_dir
 from secondsig.system.files import private_dir
 
@@ -13,8 +14,8 @@ MAX_LOG_BYTES = 2**20
 def describe(error: Exception, env: Env) -> str:
     """One line for the person. The log gets the frames but not the message, which may quote their code."""
     if isinstance(error, SetupError):
-        return str(error)
-    cause = f"{type(error).__name__}: {str(error)[:200]}"
+        return printable(str(error))
+    cause = printable(f"{type(error).__name__}: {str(error)[:200]}")
     log = state_dir(env) / "errors.log"
     try:
         private_dir(log.parent)

@@ -4,8 +4,8 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -73,6 +73,17 @@ def capture(
     """For a quick program that leaves nothing running. Its output is exact."""
     options = native.command(argv, cwd, env)
     return subprocess.run(**options, input=stdin, capture_output=True, timeout=timeout, check=False)
+
+
+@contextmanager
+def streamed(argv: Sequence[str], *, cwd: Path, env: Env) -> Iterator[IO[bytes]]:
+    """As `capture`, for output that may not fit in memory. It must be read to its end."""
+    options = native.command(argv, cwd, env)
+    with subprocess.Popen(**options, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as child:
+        assert child.stdout
+        yield child.stdout
+    if child.returncode:
+        raise CouldNotRun(f"{argv[0]} ended with status {child.returncode}")
 
 
 def _tail(file: IO[bytes]) -> str:

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from secondsig.core.wording import TERMINAL_CONTROL
 from secondsig.system import plausible
 from secondsig.system.environment import SECRET_NAME, Env, cache_dir, home
 from secondsig.system.files import ASSETS, private_dir
@@ -25,7 +26,6 @@ LOOSE = ("setting", "default-value", "authorization", "url-password")
 PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?:[^-]|-(?!----)){64,16384})-----END ")
 BASE64_LINE = re.compile(r"[A-Za-z0-9+/]{60}")
 PREFIX = re.compile(r"^([a-z]{2,9}[_.-]|[A-Z]{3,6}[_-]){1,2}")
-TERMINAL_CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 MATCH, MOST_BORROWINGS, MOST_BORROWED_BYTES = "match", 1000, 2**18
 _loading, _loaded, _borrowings = threading.Lock(), set[str](), itertools.count()
 

@@ -6,8 +6,8 @@ from typing import Any
 from urllib.parse import unquote, urlparse
 
 from secondsig.core.errors import CouldNotRun
+from secondsig.core.wording import TERMINAL_CONTROL
 from secondsig.system.process import Finished, last_line
-from secondsig.system.secrets import TERMINAL_CONTROL
 from secondsig.toolchains.protocol import Diagnostic, Site
 
 _LINE = re.compile(

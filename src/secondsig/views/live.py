@@ -16,9 +16,8 @@ from textual.widgets.option_list import Option
 from secondsig.core.errors import SetupError
 from secondsig.core.finding import Finding, Weight
 from secondsig.core.gate import State
-from secondsig.core.wording import some
+from secondsig.core.wording import printable, some
 from secondsig.system.files import ASSETS
-from secondsig.system.secrets import TERMINAL_CONTROL
 from secondsig.views import board
 from secondsig.views.board import Board, Seat
 from secondsig.views.report_data import FATES, Case, spoken
@@ -44,7 +43,7 @@ class Desk(Protocol):
 
 def _text(*parts: str | tuple[str, str]) -> Text:
     styled = ((part, "") if isinstance(part, str) else part for part in parts)
-    safe = ((TERMINAL_CONTROL.sub("?", words).encode(errors="replace").decode(), style) for words, style in styled)
+    safe = ((printable(words), style) for words, style in styled)
     return Text.assemble(*safe)
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from secondsig.system.secrets import TERMINAL_CONTROL
+from secondsig.core.wording import printable
 from secondsig.views import messages
 from secondsig.views.report_data import Bout, Case, Moment, Report, spoken, tally
 
@@ -47,7 +47,7 @@ def _size(entry: str) -> int:
 
 def _tame(text: str) -> tuple[str, int]:
     """The text, and how many backticks it takes to hold it. Long runs are broken, so that a fence stays short."""
-    text = re.sub("`{20}(?=`)", r"\g<0> ", TERMINAL_CONTROL.sub("?", text.replace("\r\n", "\n")))
+    text = re.sub("`{20}(?=`)", r"\g<0> ", printable(text))
     return text, 1 + max(map(len, re.findall("`+", text)), default=0)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from secondsig.core.evidence import Evidence
 from secondsig.core.finding import Finding
+from secondsig.core.wording import one_line
 from secondsig.ledger.records import Pause, Remark
 from secondsig.review.quota import clock_time
 from secondsig.system.files import ASSETS
@@ -24,7 +25,7 @@ def headline(finding: Finding) -> str:
         f"{finding.severity}/{finding.category} c={finding.confidence}" if finding.rule == "review" else finding.rule
     )
     place = f"{finding.path}:{finding.line}" if finding.line else finding.path
-    return " ".join(filter(None, (finding.id, f"[{label}]", place, finding.title)))
+    return one_line(" ".join(filter(None, (finding.id, f"[{label}]", place, finding.title))))
 
 
 def detailed(finding: Finding, room: int = 4000) -> str:

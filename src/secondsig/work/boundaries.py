@@ -14,7 +14,7 @@ from secondsig.core.workflow import OF_A_STEP, Step, Subject, is_plan
 from secondsig.guard.reading.git import GitCall, git_call
 from secondsig.guard.reading.invocation import Invocation, known
 from secondsig.ledger.records import Accepted
-from secondsig.repo import branches, hooks, outgoing, snapshot, withheld
+from secondsig.repo import branches, hooks, lfs, outgoing, snapshot, withheld
 from secondsig.repo.git import GitError, Repo, enclosing, split
 from secondsig.scan import changes
 from secondsig.system import client
@@ -192,16 +192,19 @@ def _tree(repo: Repo, git: GitCall, earlier: Sequence[Invocation], settings: Set
         or given.has("-p", "--patch", "--interactive", "--pathspec-from-file", "-o", "--only")
     ):
         return None
-    new = split(repo.git("ls-files", "-z", "--others", "--exclude-standard")) if additions else ()
-    # Trying the `git add` out would store these.
-    if any(
-        withheld.is_credential(path) or os.lstat(repo.root / path).st_size > settings.max_file_bytes for path in new
-    ):
+    if any(name in ("-a", "--all") for name, _ in given.given):
+        additions.append((repo.root, ["-u"]))
+    if additions and _unfit_to_try(repo, settings, adds_new=additions != [(repo.root, ["-u"])]):
         return None
-    tracked: list[tuple[Path, Sequence[str]]] = (
-        [(repo.root, ["-u"])] if any(name in ("-a", "--all") for name, _ in given.given) else []
+    return [outgoing.index_tree(repo, None, additions)]
+
+
+def _unfit_to_try(repo: Repo, settings: Settings, *, adds_new: bool) -> bool:
+    """Trying a `git add` out stores the files, and makes no LFS pointers."""
+    new = split(repo.git("ls-files", "-z", "--others", "--exclude-standard")) if adds_new else ()
+    return lfs.has_unstaged(repo) or any(
+        withheld.is_credential(path) or os.lstat(repo.root / path).st_size > settings.max_file_bytes for path in new
     )
-    return [outgoing.index_tree(repo, None, [*additions, *tracked])]
 
 
 def _remote_tip(repo: Repo, git: GitCall) -> list[str]:

@@ -1,9 +1,11 @@
 """Content that the gate or a person has let through."""
 
 from collections.abc import Mapping
+from itertools import product
 
 from secondsig.core.change import Change, Entry, Files, digest
 from secondsig.ledger.records import Approval, Cleared
+from secondsig.repo import objects, withheld
 from secondsig.workspace import Workspace
 
 LONGEST_CHAIN = 500
@@ -31,7 +33,17 @@ def is_cleared(ws: Workspace, path: str, old: Entry, new: Entry, *, by: str | No
 
 
 def cleared_among(ws: Workspace, files: Files) -> frozenset[str]:
-    return frozenset(path for path, (old, new) in files.items() if is_cleared(ws, path, old, new))
+    """A notebook passed the gate without the outputs that its commit has."""
+
+    def as_judged(path: str, entry: Entry) -> list[Entry]:
+        contents = objects.read_blobs(ws.repo, [entry]).values() if path.endswith(".ipynb") else ()
+        return [entry, *(objects.write_blob(ws.repo, withheld.notebook_sources(each)) for each in contents)]
+
+    return frozenset(
+        path
+        for path, (old, new) in files.items()
+        if any(is_cleared(ws, path, *pair) for pair in product(as_judged(path, old), as_judged(path, new)))
+    )
 
 
 def approve(ws: Workspace, entries: Mapping[str, Entry], session: str = "") -> None:

@@ -117,8 +117,8 @@ def verify(checkout: Repo, span: Range, *, strict: bool, accepted: Trust | None 
         # The checkout with its dependencies, as if it were clean at the tip, and with an empty ledger.
         repo, folder = Repo(checkout.root, checkout.git_dir, checkout.env), private_dir(Path(temp, "rules"))
         repo.store, repo.pinned = Path(temp, "store"), span.tip
-        for name, text in Tree(repo, span.rules).texts(RULE_FILES).items():
-            (folder / name).write_bytes(text.encode())
+        for name, content in Tree(repo, span.rules).contents(RULE_FILES).items():
+            (folder / name).write_bytes(content)
         ws = Workspace(repo, accepted or _trust_of_base(repo, span.rules, folder))
         in_place = ws.settings.tests.in_place
         if in_place and objects.differences(checkout, span.tip, snapshot.take(checkout, ws.settings).tree):

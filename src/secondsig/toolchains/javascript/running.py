@@ -10,9 +10,9 @@ from collections import Counter
 
 from msgspec.structs import replace
 
+from secondsig.core.wording import TERMINAL_CONTROL
 from secondsig.system.files import ASSETS, read_text, write_text
 from secondsig.system.process import Finished, last_line
-from secondsig.system.secrets import TERMINAL_CONTROL
 from secondsig.toolchains.configured import NOT_STARTED
 from secondsig.toolchains.javascript import installation, scripts
 from secondsig.toolchains.javascript.packages import MANIFEST, RUNNER_SETTINGS, Json, is_test, manifest, table

@@ -199,7 +199,7 @@ def unpack(ws: Workspace, session: str, sent: SentSession, portable: Portable, r
     file = (
         Path(known.transcript) if known and spelled(known.transcript).endswith(f"/{sent.name}") else folder / sent.name
     )
-    lines = _lines(objects.read_blobs(ws.repo, [sent.blob])[sent.blob])
+    lines = _lines(objects.read_blobs(ws.repo, [sent.blob], bounded=False)[sent.blob])
     lines = _rewritten(lines, lambda text, _: portable.arriving(text))
     added = _extend(file, lines, in_use=_in_use(ws, owner))
     adopt(ws, session, sent.host, str(file))

@@ -290,8 +290,8 @@ class Arrival:
                 ws.ledger.put(claim, ws.worktree, digest(path))
 
     def _if_here(self, entries: Mapping[str, Entry]) -> dict[str, Entry]:
-        blobs = objects.read_blobs(self.repo, entries.values())
-        return {path: entry if entry in blobs else ABSENT for path, entry in entries.items()}
+        here = objects.sizes(self.repo, entries.values())
+        return {path: entry if entry in here else ABSENT for path, entry in entries.items()}
 
     def take_up_task(self) -> None:
         """Its base is the tree from before the pull. Theirs can only add to the change."""

@@ -1,0 +1,155 @@
+"""Repositories and files as they really come."""
+
+import json
+import os
+import sys
+
+import pytest
+from support.world import ADD, Project, fake_key, variant
+
+from secondsig.core.errors import SetupError
+from secondsig.core.settings import ScanSettings
+from secondsig.repo import objects, withheld
+from secondsig.repo.git import enclosing
+from secondsig.scan import changes, lists
+from secondsig.scan.engine import Engine
+from secondsig.system.files import read_written
+
+# What git-lfs writes, for a machine that does not have it.
+LFS_CLEAN = """import hashlib, sys
+data = sys.stdin.buffer.read()
+print(f"version https://git-lfs.github.com/spec/v1\\noid sha256:{hashlib.sha256(data).hexdigest()}\\nsize {len(data)}")
+"""
+
+
+def notebook(source, output):
+    return json.dumps({"cells": [{"cell_type": "code", "source": source, "outputs": [output]}]})
+
+
+def test_each_kind_of_file_is_shown_or_named_and_reviewed_once(world, project):
+    (world.folder / "clean.py").write_text(LFS_CLEAN)
+    project.git("config", "filter.lfs.clean", f"{sys.executable} -IS {world.folder}/clean.py")
+    (project.root / ".git" / "lfs").mkdir()
+    attributes = "*.dat filter=lfs\n*.txt text eol=crlf\n*.py -diff\n"
+    old = {"same.dat": "same", "w.txt": "a\r\nb\r\n", "n.ipynb": notebook("1", "hush"), "was.cfg": b"\0\xff" * 9}
+    project.commit({".gitattributes": attributes, **old})
+    os.utime(project.root / "same.dat", (1, 1))
+    project.git("checkout", "-q", "--detach")
+    session = project.init().session()
+    files = {
+        "w.txt": "a\r\nc\r\n",
+        "n.ipynb": notebook("shown_cell()", "hush again"),
+        "was.cfg": "shown_text\n",
+        "wide.sql": "shown_wide;\r\n".encode("utf-16"),
+        "latin.py": b"# coding: latin-1\nshown_latin = '\xe9'\n",
+        "nul.sh": "#\0\0\0\0\0\0\nshown_nul\n",
+        "posing.sh": withheld.STUB + b"\nshown_posing\n",
+        "new.dat": "hush",
+        "a\nb.bin": b"\0\xff" * 9,
+        "conflict.ipynb": notebook("1", "hush") + "\n<<<<<<<",
+    }
+    session._tool("Bash", {"command": "./script.sh"}, lambda: project.write(files))
+    assert session.files() == sorted(files)
+    assert "Not reviewed: conflict.ipynb" in session.stop().to_person
+    prompt, calls = world.reviewer.prompts[0], len(world.reviewer.prompts)
+    for name in ("cell", "text", "wide", "latin", "nul", "posing"):
+        assert f"shown_{name}" in prompt
+    assert "\n a\n-b\n+c\n" in prompt and "new.dat: kept in Git LFS" in prompt and "a\\nb.bin: a binary file" in prompt
+    assert "hush" not in prompt and "same.dat" not in prompt
+
+    session.shell("git add -A && git commit -qm work")
+    assert not project.git("status", "--short"), session.output.stderr
+    assert len(world.reviewer.prompts) == calls
+
+
+def test_a_file_name_is_no_option_command_markup_or_escape(world, project):
+    names = ["-rf.py", "@a.py", ":(top)x.py", "$(touch made).py", "é 日本*.py", "lat\udce9.py", "<img src=x>.py"]
+    names += ["e\x1b]0;title\x07\u202e.py", "a\nF9 forged.py"]
+    session = project.init().session()
+    files = dict.fromkeys(names, f"k = '{fake_key()}'\n") | {"-p_test.py": "def test_it():\n    assert not [1]\n"}
+    project.write(files)
+    (project.root / "loop").symlink_to("loop")
+    os.mkfifo(project.root / "fifo.py")
+    refused = session.shell("git add -A && git commit -qm work").block
+    session.unguarded("git add -A && git commit -qm work")
+    reviewed, page = project.cli("review").stdout, project.cli("report", "-o", "-").stdout
+    assert refused.count("[secret]") == session.output.stderr.count("[secret]") == len(names)
+    assert "-p_test.py::test_it fails" in reviewed and "&lt;img src=x&gt;.py" in page
+    for said in (refused, session.output.stderr, reviewed, page):
+        assert not {*"\x1b\x07\u202e"} & {*said}
+    assert "\nF9 forged" not in refused + session.output.stderr + reviewed
+    assert not list(world.folder.rglob("made"))
+
+
+def test_a_submodule_that_breaks_a_test_is_no_old_failure(world, project):
+    library = world.repo({"values.py": "X = 1\n"}, name="library")
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library.root), "lib")
+    project.commit({"test_lib.py": "from lib.values import X\n\n\ndef test_x():\n    assert X == 1\n"})
+    Project(world, project.root / "lib").commit({"values.py": "X = 2\n"})
+    done = project.cli("review")
+    assert done.returncode == 3 and "could only be run with the new lib" in done.stdout
+    assert "Not reviewed: lib (a submodule, at commit " in done.stdout
+
+
+def test_a_sparse_shallow_partial_clone(world, project):
+    project.commit({"far/away.py": "x = 1\n"})
+    project.git("config", "uploadpack.allowFilter", "true")
+    project.git("clone", "-q", "--depth=1", "--filter=blob:none", "--sparse", project.root.as_uri(), "../clone")
+    clone = Project(world, world.folder / "clone")
+    clone.write({"calc.py": variant("sparse")})
+    done = clone.cli("review")
+    assert done.returncode == 0 and "1 passed" in done.stdout and "(1 changed file)" in done.stdout
+    assert not (clone.root / "far").exists()
+
+
+def test_code_that_is_too_large_to_show_is_not_approved(world, project):
+    project.configure(max_file_mb=0.001).write({"padded.py": "#" * 2000})
+    done = project.cli("review")
+    assert done.returncode == 3 and "padded.py cannot be shown to a reviewer" in done.stdout
+    assert not world.reviewer.prompts
+
+    project.write({"secondsig.toml": "max_file_mb = 1\n"})
+    refused = project.cli("verify", "HEAD", "--summary", "secondsig.toml")
+    assert refused.returncode == 2 and (project.root / "secondsig.toml").read_text() == "max_file_mb = 1\n"
+
+
+def test_a_blob_past_the_limit_is_not_held_and_is_still_scanned(world, project, monkeypatch):
+    monkeypatch.setattr(objects, "MAX_BLOB_BYTES", 1000)
+    monkeypatch.setattr(objects, "MAX_READ_BYTES", 1500)
+    old = f"old = '{fake_key(seed=2)}'\n" + "filler\n" * 500
+    project.commit({"big.txt": old})
+    project.write({"big.txt": old + fake_key(), "a.txt": "a" * 800, "b.txt": "b" * 800 + f"\n{fake_key()}"})
+    project.git("add", "-A")
+    repo = next(enclosing(project.root, world.env))
+    entries = {name: f"100644 {project.git('rev-parse', f':{name}')}" for name in ("a.txt", "b.txt", "big.txt")}
+    blobs = objects.read_blobs(repo, entries.values())
+    assert [name for name, entry in entries.items() if withheld.why_stub(blobs[entry])] == ["b.txt", "big.txt"]
+    found = changes.staged(Engine(repo, world.env, ScanSettings()), repo)
+    assert [(each.path, each.line) for each in found] == [("b.txt", 2), ("big.txt", 502)]
+
+
+def test_a_test_that_the_code_takes_away_needs_a_signature(project):
+    test = "import pytest\nfrom calc import SIZES\n\n\n@pytest.mark.parametrize('size', SIZES)\n"
+    project.commit(
+        {"calc.py": ADD + "SIZES = [1, 2]\n", "test_sizes.py": test + "def test_it(size):\n    assert size\n"}
+    )
+    project.write({"calc.py": ADD + "SIZES = [1, 3]\n"})
+    assert project.check()["holding"] == []
+    project.write({"calc.py": ADD + "SIZES = [1]\n"})
+    (lost,) = project.check()["findings"]
+    assert (lost["rule"], lost["weight"]) == ("test-vanished", "needs-signature") and "test_it[2]" in lost["title"]
+
+
+def test_a_written_file_reads_the_same_or_is_refused(world, project):
+    file, repo = project.root / lists.PRIVATE_BLOCKED, next(enclosing(project.root, world.env))
+    for saved in ("\ufeffa\r\nb\r\n", "a\rb\r", "a\r\r\nb\r\r\n", "\ufeffa\n\ufeffb\n"):
+        file.write_bytes(saved.encode())
+        assert read_written(file) == "a\nb\n"
+    for encoding in ("utf-16", "utf-16-le", "utf-16-be", "cp1252"):
+        file.write_bytes(("café" if encoding == "cp1252" else "acme").encode(encoding))
+        with pytest.raises(SetupError, match="Save it as UTF-8"):
+            lists.entries(repo, file.name)
+    with pytest.raises(SetupError, match="over the limit"):
+        read_written(file, 3)
+    with pytest.raises(SetupError, match="not a file"):
+        read_written(project.root)
