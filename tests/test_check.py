@@ -235,7 +235,7 @@ def test_a_2_gb_untracked_file_is_named_but_not_stored_or_sent(world):
     session = project.init().session()
     session.shell("""python3 -c "open('data.bin', 'w').truncate(2**31)" """)
     session.edit("test_data.py", test)
-    assert session.stop().silent
+    assert session.stop().to_person == "secondsig: Not reviewed: data.bin (a file over the size limit)."
     session.send("PreToolUse", tool_name="Bash", tool_input={"command": "git add -A && git commit -m all"})
     assert "data.bin: a file over the size limit" in world.reviewer.prompts[0]
     stored = [

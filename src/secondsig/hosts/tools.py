@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from msgspec.structs import replace
 
@@ -12,6 +12,7 @@ from secondsig.core.event import Edit, Event, Moment
 from secondsig.hosts import patches
 from secondsig.hosts.protocol import Payload
 
+T = TypeVar("T")
 Kind = Literal["shell", "edit", "read"]
 _MCP = r"(mcp_.*_|.+-)"
 _MCP_EDIT = re.compile(rf"{_MCP}(write|edit)_file")
@@ -25,17 +26,22 @@ def _first(given: Payload, *names: str) -> str | None:
     return next((given[name] for name in names if isinstance(given.get(name), str)), None)
 
 
+def _listed(given: Payload, kind: type[T], *names: str) -> list[T]:
+    """A model wrote the arguments, so they may have any shape. One item counts as a list of one."""
+    found = next(filter(None, map(given.get, names)), None)
+    return [each for each in (found if isinstance(found, list) else [found]) if isinstance(each, kind)]
+
+
 def events(base: Event, tool: str, kind: Kind | None, given: Any) -> list[Event]:
     """`kind` is None for a tool that the host's module does not know, such as an MCP server's."""
     base = base if base.call else replace(base, call=digest(tool, given))
-    given = {"input": given} if isinstance(given, str) else given or {}
+    given = {"input": given} if isinstance(given, str) else given if isinstance(given, dict) else {}
     if kind == "shell":
         cwd = os.path.join(base.cwd, _first(given, "dir_path") or "").rstrip("/\\") or base.cwd
         return [replace(base, command=_first(given, "command", "input"), cwd=cwd)]
     if kind == "read":
         pattern = _first(given, "glob", "include_pattern", "includePattern") or ""
-        named = given.get("paths") or _first(given, *_PATH, "dir_path") or "."
-        paths = [named] if isinstance(named, str) else named
+        paths = _listed(given, str, "paths") or [_first(given, *_PATH, "dir_path") or "."]
         return [replace(base, reads=os.path.join(path, pattern).rstrip("/\\")) for path in paths]
     if kind == "edit" or _MCP_EDIT.fullmatch(tool):
         before = base.moment is Moment.BEFORE_TOOL
@@ -50,8 +56,8 @@ def events(base: Event, tool: str, kind: Kind | None, given: Any) -> list[Event]
 def _edited(given: Payload) -> dict[str, list[Edit]]:
     if patch := _first(given, "command", "input", "patch"):
         return patches.edits(patch)
-    files: dict[str, list[Edit]] = {path: [] for path in given.get("files") or () if isinstance(path, str)}
-    for step in given.get("edits") or given.get("replacements") or [given]:
+    files: dict[str, list[Edit]] = {path: [] for path in _listed(given, str, "files")}
+    for step in _listed(given, dict, "edits", "replacements") or [dict(given)]:
         if path := _first(step, *_PATH) or _first(given, *_PATH):
             files.setdefault(path, []).extend(_edits(step))
     return files

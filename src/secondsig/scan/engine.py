@@ -83,10 +83,10 @@ class Engine:
 
     def stream(self, path: str, file: IO[bytes], size: int = PIECE, target: str | None = None) -> Iterator[Finding]:
         """A whole file of any length, in pieces that end with a line."""
-        above = 0
+        above, last = 0, b""
         while piece := file.read(size) + file.readline(size):
+            above, last = above + last.count(b"\n"), piece
             yield from (replace(found, line=found.line + above) for found in self.file(path, piece, target=target))
-            above += piece.count(b"\n") if size == PIECE else 0
 
     def message(self, text: str, label: str = "commit message", target: str | None = None) -> list[Finding]:
         return self._findings(self._hits(text.encode(errors="replace"), label, target), label, target)

@@ -5,13 +5,15 @@ import re
 from typing import Any
 from urllib.parse import unquote, urlparse
 
+import msgspec
+
 from secondsig.core.errors import CouldNotRun
 from secondsig.core.wording import TERMINAL_CONTROL
 from secondsig.system.process import Finished, last_line
 from secondsig.toolchains.protocol import Diagnostic, Site
 
 _LINE = re.compile(
-    r"^[ \t]*(?P<path>(?:[A-Za-z]:(?=[\\/]))?[^\s:][^:\n]*):(?P<line>\d+)(?::\d+)?:?[ \t]+(?P<message>\S.*)$",
+    r"^[ \t]*(?P<path>(?:[A-Za-z]:(?=[\\/]))?[^\s:][^:\n]*):(?P<line>\d{1,9})(?::\d+)?:?[ \t]+(?P<message>\S.*)$",
     re.MULTILINE,
 )
 
@@ -30,7 +32,7 @@ def from_sarif(site: Site, text: str) -> list[Diagnostic] | None:
     try:
         log = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
         return [_result(site, result) for run in log["runs"] for result in run.get("results") or ()]
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError, msgspec.ValidationError):
         return None
 
 
@@ -38,9 +40,10 @@ def _result(site: Site, result: dict[str, Any]) -> Diagnostic:
     place = (result.get("locations") or [{}])[0].get("physicalLocation", {})
     path = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(urlparse(place.get("artifactLocation", {}).get("uri", "")).path))
     line, message = place.get("region", {}).get("startLine", 0), result["message"].get("text", "")
-    return Diagnostic(
-        site.relative(path), line, result.get("ruleId") or "", message, result.get("level") in ("note", "none")
+    line, code, message = msgspec.convert(
+        (line or 0, result.get("ruleId") or "", message), tuple[int, str, str], strict=False
     )
+    return Diagnostic(site.relative(path), line, code, message, result.get("level") in ("note", "none"))
 
 
 def explained(found: list[Diagnostic] | None, done: Finished) -> list[Diagnostic]:

@@ -11,7 +11,7 @@ def read(reports: Iterable[Path]) -> dict[str, Case] | None:
     """None where there is no readable report. Of two cases with one id, the one that failed counts."""
     try:
         roots = [ElementTree.parse(report).getroot() for report in reports]
-    except (OSError, ElementTree.ParseError):
+    except (OSError, ElementTree.ParseError, LookupError, ValueError):  # The last two are for its encoding.
         return None
     cases: dict[str, Case] = {}
     for element in (element for root in roots for element in root.iter("testcase")):
@@ -28,7 +28,7 @@ def _case(element: ElementTree.Element) -> Case:
         return Case(
             "failed",
             path,
-            int(line) if line.isdigit() else 0,
+            int(line) if line.isdecimal() and len(line) < 10 else 0,
             message,
             "assertion" if problem.tag == "failure" else "error",
         )
