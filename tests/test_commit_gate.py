@@ -1,11 +1,12 @@
 """An agent's commit or push passes only on evidence for the content that it really carries."""
 
+import json
 import os
 import random
 
 import pytest
 from support.models import Held, answer, finding
-from support.world import ADD, variant
+from support.world import ADD, Session, variant
 
 BROKEN = ADD.replace("+", "-")
 
@@ -261,3 +262,25 @@ def test_a_linked_hook_still_sees_its_own_name(world, project):
     (project.root / ".git" / "hooks" / "pre-commit").symlink_to("all")
     project.init()
     assert world.run("git", "commit", "--allow-empty", "-m", "x", cwd=project.root, ok=False).returncode == 1
+
+
+@pytest.mark.parametrize("in_cli", [True, False])
+def test_only_the_call_that_the_person_was_asked_about_carries_their_yes(world, project, in_cli):
+    """Copilot's CLI runs a batch of calls side by side. Under VS Code, no git hook sees the commit."""
+
+    class Copilot(Session):
+        def line(self, event):
+            hooks = json.loads((world.home / ".copilot/hooks/secondsig.json").read_text())["hooks"]
+            return ["env", *["COPILOT_PROJECT_DIR=."] * in_cli, "sh", "-c", hooks[event][0]["bash"]]
+
+    session = Copilot(project.init(hosts=["copilot"]), "Improve add.")
+    world.reviewer.default = "junk"
+    session.edit("calc.py", variant("one"))
+    if in_cli:
+        for command in ("./script.sh", "git commit -am work"):
+            session.send("PreToolUse", tool_name="Bash", tool_input={"command": command})
+        world.run("git", "commit", "-am", "work", cwd=project.root, env=session.env, ok=False)
+    else:
+        session.agrees, session.env = True, {}
+        session.shell("git commit -am work")
+    assert (commits(project), session.files()) == ((1, ["calc.py"]) if in_cli else (2, []))

@@ -141,12 +141,22 @@ def git_hook(ws: Workspace, name: str, arguments: Sequence[str], stdin: str, cwd
     return ""
 
 
+def note_unhooked(ws: Workspace, session: str) -> None:
+    """Where git's hooks are off, a person's yes shows only in the commit that followed."""
+    earlier = ws.ledger.get(Pass, ws.worktree, session)
+    if earlier and earlier.asked and (tree := ws.repo.resolve("HEAD^{tree}")):
+        _foreseen(ws, session, "commit", tree)
+
+
 def _foreseen(ws: Workspace, session: str, occasion: str, tree: str) -> bool:
     """Whether the check before this tool call let this content go. If it asked, the call runs on a person's yes."""
     earlier, refused = ws.ledger.get(Pass, ws.worktree, session), ws.ledger.get(Refused, ws.worktree)
     if not earlier or earlier.key != digest(occasion, tree) or not sessions.under_way(ws, session, earlier.call):
         return False
     if earlier.asked and refused:
+        # The commit may be that of another call in the same batch, while the answer to ours was no.
+        if sessions.has_company(ws, session, earlier.call):
+            return False
         passed.approve(ws, refused.change.new_entries, session)
         claims.observe(ws)
         stopping.let_through(ws, Subject(refused.change, session, "commit"), "ship")

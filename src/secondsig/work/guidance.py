@@ -36,8 +36,10 @@ def _skill(course: Course, step: Step) -> str:
 
     ws, session = course.ws, course.ws.ledger.get(Session, "", course.session)
     host = hosts.named(session.host if session else "claude")
+    # Only Claude Code looks from a linked worktree into the main one.
+    project = ws.repo.main_root if host.NAME == "claude" else ws.repo.root
     for name in filter(None, (ws.settings.skills.get(step.name), *step.skills)):
-        if skills.is_installed(name, host, ws.repo.main_root, ws.env):
+        if skills.is_installed(name, host, project, ws.env):
             return f" Load the skill {name}."
         if (ours := skills.OURS / name / skills.FILE).is_file():
             return f" Read {ours} first."

@@ -22,6 +22,7 @@ from secondsig.work import (
     boundaries,
     carrying,
     claims,
+    committing,
     guidance,
     identity,
     jobs,
@@ -195,6 +196,8 @@ def _before_tool(places: list[Workspace], event: Event, env: Env, patient: Calla
 
 
 def _after_tool(ws: Workspace, event: Event) -> Reply:
+    if not event.git_hooks:
+        committing.note_unhooked(ws, event.session)
     sessions.end_call(ws, event)
     if pauses.current(ws, event.session):
         return Reply()

@@ -112,6 +112,15 @@ def under_way(ws: Workspace, session: str, call: str) -> bool:
     return found is not None and found.end is None
 
 
+def has_company(ws: Workspace, session: str, call: str) -> bool:
+    """Whether the agent that made this call has another shell call under way."""
+    calls = ws.ledger.items(ToolCall, ws.worktree)
+    own = calls.pop(f"{session} {call}")
+    return any(
+        (each.session, each.agent, each.path, each.end) == (session, own.agent, None, None) for each in calls.values()
+    )
+
+
 def leave(ws: Workspace, session: str) -> None:
     if known := ws.ledger.get(Session, "", session):
         ws.ledger.put(msgspec.structs.replace(known, ended=True), "", session)
