@@ -71,6 +71,16 @@ def test_any_text_is_read(name):
     settings(max_examples=100)(given(texts)(lambda text: read(text)))()
 
 
+def test_a_long_run_of_one_fragment_is_read():
+    """A reader whose time grew with the square of the length would not come back from these."""
+    many = 500_000
+    assert list(patches.edits("*** Add File: a" + " " * many + "b")) == ["a" + " " * many + "b"]
+    for unclosed in ("/* " * many, '"' + '\\"' * many):
+        assert json_text.strict(unclosed) == unclosed
+    assert documents.section("# a\n" + "`" * many, "a") == "`" * many
+    assert outline("Makefile", b"\n" * 600 + b"a" * many + b"\nb:").pieces[-1].name == "b"
+
+
 def shapes(*keys):
     leaves = st.sampled_from([None, True, 1, -1, 1.5, "", "a", "code", "\ud800", "//[", "*** Add File: a\n+b"])
     return st.recursive(

@@ -7,10 +7,12 @@ import sys
 import pytest
 from support.world import ADD, Project, fake_key, variant
 
+from secondsig.context.profiles import profile
 from secondsig.core.errors import SetupError
 from secondsig.core.settings import ScanSettings
 from secondsig.repo import objects, withheld
 from secondsig.repo.git import enclosing
+from secondsig.repo.scratch import remove
 from secondsig.scan import changes, lists
 from secondsig.scan.engine import Engine
 from secondsig.system.files import read_written
@@ -49,8 +51,11 @@ def test_each_kind_of_file_is_shown_or_named_and_reviewed_once(world, project):
         "conflict.ipynb": notebook("1", "hush") + "\n<<<<<<<",
     }
     session._tool("Bash", {"command": "./script.sh"}, lambda: project.write(files))
+    session.unguarded("git init -q inner && touch inner/unseen.py")
     assert session.files() == sorted(files)
-    assert "Not reviewed: conflict.ipynb" in session.stop().to_person
+    said = session.stop().to_person
+    assert "Not reviewed: conflict.ipynb" in said and "inner, a repository of its own" in said
+    remove(project.root / "inner")
     prompt, calls = world.reviewer.prompts[0], len(world.reviewer.prompts)
     for name in ("cell", "text", "wide", "latin", "nul", "posing"):
         assert f"shown_{name}" in prompt
@@ -92,7 +97,7 @@ def test_a_submodule_that_breaks_a_test_is_no_old_failure(world, project):
 
 
 def test_a_sparse_shallow_partial_clone(world, project):
-    project.commit({"far/away.py": "x = 1\n"})
+    project.commit({f"far/away{number}.py": f"x = {number}\n" for number in range(30)})
     project.git("config", "uploadpack.allowFilter", "true")
     project.git("clone", "-q", "--depth=1", "--filter=blob:none", "--sparse", project.root.as_uri(), "../clone")
     clone = Project(world, world.folder / "clone")
@@ -100,6 +105,7 @@ def test_a_sparse_shallow_partial_clone(world, project):
     done = clone.cli("review")
     assert done.returncode == 0 and "1 passed" in done.stdout and "(1 changed file)" in done.stdout
     assert not (clone.root / "far").exists()
+    assert len(list(clone.root.glob(".git/secondsig/objects/pack/*.pack"))) <= 3, "not a request for each file"
 
 
 def test_code_that_is_too_large_to_show_is_not_approved(world, project):
@@ -140,11 +146,20 @@ def test_a_test_that_the_code_takes_away_needs_a_signature(project):
     assert (lost["rule"], lost["weight"]) == ("test-vanished", "needs-signature") and "test_it[2]" in lost["title"]
 
 
+@pytest.mark.parametrize("above", ["", "```csv\n", "Details,Values,\n", "Weights\n\n"])
+def test_what_stands_above_a_tables_header_is_no_row(above):
+    table = "name,weight,seen\nokapi,\uff12\uff0e\uff15,2024-01-31\ngnu,3,2024-03-01\n" + "```\n" * ("`" in above)
+    assert profile("a.csv", above + table) == "2 rows: name (text), weight (number), seen (date)"
+
+
 def test_a_written_file_reads_the_same_or_is_refused(world, project):
     file, repo = project.root / lists.PRIVATE_BLOCKED, next(enclosing(project.root, world.env))
     for saved in ("\ufeffa\r\nb\r\n", "a\rb\r", "a\r\r\nb\r\r\n", "\ufeffa\n\ufeffb\n"):
         file.write_bytes(saved.encode())
         assert read_written(file) == "a\nb\n"
+    file.write_bytes("Cafe\u0301\n".encode())
+    for spelling in ("Café", "Cafe\u0301"):
+        assert Engine(repo, world.env, ScanSettings(visibility="public")).message(spelling)
     for encoding in ("utf-16", "utf-16-le", "utf-16-be", "cp1252"):
         file.write_bytes(("café" if encoding == "cp1252" else "acme").encode(encoding))
         with pytest.raises(SetupError, match="Save it as UTF-8"):

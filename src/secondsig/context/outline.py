@@ -18,7 +18,7 @@ _LEADS_IN = re.compile(r"\s*(#|//|/\*|\*|@|--)")
 _HEADINGS = (
     (r"\.(md|mdx|markdown)$", r"(?ms:^ *(```|~~~).*?^ *\1)|^#{1,6} +(?P<title>.+)|^(?P<over>\w.*)\n={3,}$"),
     (r"\.(rst|txt)$", r"^(?P<title>[\w`].*)\n[=~^-]{3,}$"),
-    (r"(^|/)([Mm]akefile|[Jj]ustfile)$|\.mk$", r"^(?P<title>\w[\w./-]*)[^:=\n]*:(?!=)"),
+    (r"(^|/)([Mm]akefile|[Jj]ustfile)$|\.mk$", r"^(?P<title>\w[\w./-]*+)[^:=\n]*+:(?!=)"),
     (r"\.(toml|ini|cfg)$", r"^\[+(?P<title>[^]\n]+)"),
     (r"(^|/)(Docker|Container)file[^/]*$", r"(?i)^FROM .* AS (?P<title>\S+)"),
 )

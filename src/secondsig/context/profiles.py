@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice, zip_longest
@@ -27,7 +28,7 @@ def profile(path: str, text: str) -> str:
         names, rows = _records(text) if path.lower().endswith((".jsonl", ".ndjson")) else _table(text)
     except (csv.Error, ValueError) as error:
         return f"not profiled: {error}"
-    cells = zip_longest(*rows, fillvalue="")
+    cells = islice(zip_longest(*rows, fillvalue=""), 10 * MOST_COLUMNS)
     columns = list(zip_longest(names, cells))
     shown = [
         _column(name or f"column {at}", values or ())
@@ -49,7 +50,8 @@ def _column(name: str, values: Sequence[str]) -> str:
 def _type(value: str) -> str:
     if value in ("{}", "[]"):
         return "object" if value == "{}" else "list"
-    return next((name for name, pattern in _TYPES.items() if re.fullmatch(pattern, value, re.IGNORECASE)), "text")
+    plain = unicodedata.normalize("NFKC", value)
+    return next((name for name, pattern in _TYPES.items() if re.fullmatch(pattern, plain, re.IGNORECASE)), "text")
 
 
 def _records(text: str) -> tuple[list[str], list[list[str]]]:
@@ -72,6 +74,7 @@ def _as_cell(value: object) -> str:
 def _table(text: str) -> tuple[list[str], list[list[str]]]:
     """Spreadsheets choose the separator by locale, and people put titles, notes and empty rows around the table."""
     text = re.sub(r'\A"?sep=."?[\r\n]', "", text)
+    text = re.sub(r"(?m)^```\w*\r?$", "", text)
     separator = max("\t;,|", key=lambda each: _regularity(list(islice(_rows(text, each), 50))))
     rows = list(_rows(text, separator))
     filled = [sum(map(bool, row)) for row in rows]
@@ -81,9 +84,16 @@ def _table(text: str) -> tuple[list[str], list[list[str]]]:
         rows.pop()
     if not rows or all(_type(cell) != "text" for cell in rows[start] if cell):
         return [], rows[start:]
+    start += _names_groups(*rows[start : start + 3]) if len(rows) > start + 2 else 0
     header, body = rows[start], rows[start + 1 :]
     has_units = body and set(body[0]) - _GAPS and all(_UNIT.fullmatch(cell) for cell in body[0] if cell)
     return header, [row for row in body[bool(has_units) :] if row != header]
+
+
+def _names_groups(row: list[str], below: list[str], data: list[str]) -> bool:
+    """Merged cells above the header are saved as a row with gaps."""
+    only_names = all(cell and _type(cell) == "text" for cell in below)
+    return "" in row[1:] and only_names and any(cell and _type(cell) != "text" for cell in data)
 
 
 def _is_footer(row: list[str], width: int) -> bool:

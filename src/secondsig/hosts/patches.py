@@ -4,14 +4,14 @@ import re
 
 from secondsig.core.event import Edit
 
-_HEADER = re.compile(r"^[ \t]*\*\*\* (Add File|Update File|Delete File|Move to): *(.*?)[ \t\r]*$", re.MULTILINE)
+_HEADER = re.compile(r"^[ \t]*\*\*\* (Add File|Update File|Delete File|Move to):(.*)", re.MULTILINE)
 
 
 def edits(patch: str) -> dict[str, list[Edit]]:
     files: dict[str, list[Edit]] = {}
     _, *pieces = _HEADER.split(patch)
     for action, path, body in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
-        steps = files.setdefault(path, [])
+        steps = files.setdefault(path.lstrip(" ").rstrip(" \t\r"), [])
         if action in ("Add File", "Delete File"):
             steps.append(Edit(None, _side(body, "+")))
         else:

@@ -17,6 +17,8 @@ from secondsig.system.process import capture, streamed
 OPTIONS = [
     *("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "core.quotePath=false"),
     *("-c", "filter.lfs.clean=", "-c", "filter.lfs.process=", "-c", "filter.lfs.required=false"),
+    # A partial clone fetches by itself, and the clean-up after that would prune our objects, which no ref holds.
+    *("-c", "maintenance.auto=false", "-c", "gc.auto=0"),
     *("-c", "core.longpaths=true", "-c", f"core.hooksPath={os.devnull}", "--no-optional-locks"),
 ]
 

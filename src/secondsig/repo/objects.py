@@ -60,6 +60,17 @@ def read_blobs(repo: Repo, entries: Iterable[Entry], *, bounded: bool = True) ->
     return blobs
 
 
+def fetch_missing(repo: Repo, tree: str) -> None:
+    """In one request. Left alone, a partial clone makes one for each file that is read."""
+    if not any((repo.common_dir / "objects" / "pack").glob("*.promisor")):
+        return
+    rows = repo.line("rev-list", "--objects", "--no-object-names", "--missing=print", tree).split()
+    remotes = re.findall(r"remote\.(.+)\.promisor true", repo.line("config", "--get-regexp", "promisor$", check=False))
+    if remotes and (missing := [row[1:] for row in rows if row[0] == "?"]):
+        only = ("--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--filter=blob:none", "--stdin")
+        repo.git("-c", "fetch.negotiationAlgorithm=noop", "fetch", *only, "--", remotes[0], stdin=joined(missing, "\n"))
+
+
 def is_kept(repo: Repo, entry: Entry) -> bool:
     oid = object_id(entry)
     return (repo.objects / oid[:2] / oid[2:]).exists()

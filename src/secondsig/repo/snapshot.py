@@ -26,6 +26,8 @@ class Snapshot(msgspec.Struct, frozen=True):
     signature: str
     withheld: dict[str, str]
     """Paths that hold a stub or an LFS pointer in `tree`, and why."""
+    nested: tuple[str, ...] = ()
+    """Untracked repositories, of which `tree` holds nothing."""
 
 
 def take(repo: Repo, settings: Settings, previous: Snapshot | None = None) -> Snapshot:
@@ -73,7 +75,8 @@ def _take(repo: Repo, settings: Settings, previous: Snapshot | None) -> Snapshot
         tree = index.write()
     changed = objects.differences(repo, head, tree)
     objects.keep(repo, (new for _, new in changed.values()))
-    return Snapshot(tree, head, taken, signature, {path: why for path, why in stubs.items() if path in changed})
+    nested = tuple(path for path, entry in ready.items() if not entry and os.path.exists(repo.root / path / ".git"))
+    return Snapshot(tree, head, taken, signature, {path: why for path, why in stubs.items() if path in changed}, nested)
 
 
 def _status(repo: Repo) -> tuple[str, dict[str, bool]]:

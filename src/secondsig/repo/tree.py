@@ -7,11 +7,14 @@ from secondsig.core.change import Entry
 from secondsig.repo import objects
 from secondsig.repo.git import Repo, split
 
+FEW = 20
+
 
 class Tree:
     def __init__(self, repo: Repo, id_: str) -> None:
         self.repo, self.id = repo, id_
         self._texts: dict[str, str] = {}
+        self._fetched = False
 
     @cached_property
     def files(self) -> dict[str, Entry]:
@@ -20,9 +23,16 @@ class Tree:
     def __contains__(self, path: str) -> bool:
         return path in self.files
 
+    def _fetch(self) -> None:
+        if not self._fetched:
+            objects.fetch_missing(self.repo, self.id)
+        self._fetched = True
+
     def contents(self, paths: Iterable[str]) -> dict[str, bytes]:
         """An absent file is empty, and one that is too large is a stub."""
         entries = {path: self.files.get(path, "") for path in paths}
+        if len(entries) > FEW:
+            self._fetch()
         blobs = objects.read_blobs(self.repo, entries.values())
         return {path: blobs.get(entry, b"") for path, entry in entries.items()}
 
@@ -38,5 +48,6 @@ class Tree:
 
     def mentioning(self, words: Iterable[str]) -> list[str]:
         patterns = [part for word in words for part in ("-e", word)]
+        self._fetch()
         found = self.repo.git("grep", "-lzIF", *patterns, self.id, "--", check=False) if patterns else b""
         return [row.partition(":")[2] for row in split(found)]

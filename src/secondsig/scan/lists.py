@@ -1,6 +1,7 @@
 """The lists that people keep at the root of a repository: one entry a line."""
 
 import re
+from unicodedata import normalize
 
 from secondsig.repo.git import Repo
 from secondsig.system.files import read_written
@@ -15,5 +16,5 @@ COMMENT = re.compile(r"^\s*#.*|\s#(\s.*|$)")
 def entries(repo: Repo | None, name: str) -> tuple[str, ...]:
     # A blocklist is best kept out of git, and then a linked worktree has no copy.
     paths = [root / name for root in dict.fromkeys((repo.root, repo.main_root))] if repo else []
-    lines = (line for path in paths if path.is_file() for line in read_written(path).splitlines())
+    lines = (line for path in paths if path.is_file() for line in normalize("NFC", read_written(path)).splitlines())
     return tuple(entry for line in lines if (entry := " ".join(COMMENT.sub("", line).split())))

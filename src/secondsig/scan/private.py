@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from ipaddress import IPv4Address, IPv4Network
+from unicodedata import normalize
 
 from secondsig.scan.hit import PRIVATE, Hit
 from secondsig.system.secrets import Matcher
@@ -124,7 +125,7 @@ def find(matcher: Matcher, data: bytes, path: str, above: bytes | None) -> Itera
 
 def find_listed(data: bytes, blocked: tuple[str, ...], allowed: tuple[str, ...]) -> Iterator[Hit]:
     """Whole words in any case, also as parts of `snake_case` and `CamelCase` names."""
-    text = data.decode(errors="replace") if blocked else ""
+    text = normalize("NFC", data.decode(errors="replace")) if blocked else ""
     lowered = text.lower()
     for entry in blocked:
         if entry.lower().split()[0] not in lowered or is_allowed(entry, allowed):

@@ -70,6 +70,7 @@ class _Update:
         self.ws, self.since, self.calls = ws, seen.taken, calls
         self.present, self.head = Tree(ws.repo, now.tree), Tree(ws.repo, now.head)
         self.edits = objects.differences(ws.repo, seen.tree, now.tree)
+        self.new_repositories = [folder for folder in now.nested if folder not in seen.nested]
         self.before = {claim.path: claim for claim in ws.ledger.items(Claim, ws.worktree).values()}
         self.working = dict(self.before)
         for path, (old, new) in self.edits.items():
@@ -139,26 +140,15 @@ class _Update:
     def note_unwatched(self) -> None:
         ws = self.ws
         for call in self.calls:
-            path = call.path
-            if (
-                path
-                and call.end
-                and path not in self.working
-                and path not in self.present
-                and (ws.repo.root / path).is_file()
-            ):
+            path, ignored, nested = call.path, list[str](), [] if call.path else self.new_repositories
+            unseen = path and call.end and path not in self.working and path not in self.present
+            if path and unseen and (ws.repo.root / path).is_file():
                 inner = ws.repo.relative(next(enclosing((ws.repo.root / path).parent, ws.env)).root)
+                ignored, nested = ([path], []) if inner == "." else ([], [str(inner)])
+            if ignored or nested:
                 known = ws.ledger.get(Unwatched, ws.worktree, call.session) or Unwatched()
-                ignored, nested = (
-                    ((*known.ignored, path), known.nested)
-                    if inner == "."
-                    else (known.ignored, (*known.nested, str(inner)))
-                )
-                ws.ledger.put(
-                    Unwatched(tuple(dict.fromkeys(ignored))[-20:], tuple(dict.fromkeys(nested))),
-                    ws.worktree,
-                    call.session,
-                )
+                files, folders = dict.fromkeys((*known.ignored, *ignored)), dict.fromkeys((*known.nested, *nested))
+                ws.ledger.put(Unwatched(tuple(files)[-20:], tuple(folders)), ws.worktree, call.session)
 
 
 def change_of(ws: Workspace, session: str) -> Change:

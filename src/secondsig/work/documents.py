@@ -6,7 +6,7 @@ from pathlib import Path
 from secondsig.system.files import read_written
 
 MAX_BYTES, FEWEST_WORDS = 500_000, 5
-_HEADING = re.compile(r"^ {0,3}(#{1,6})[ \t]+(.*)$|^ {0,3}(`{3,}|~{3,}).*?\n(?s:.*?)^ {0,3}\3", re.MULTILINE)
+_HEADING = re.compile(r"^ {0,3}(#{1,6})[ \t]+(.*)$|^ {0,3}(`{3,}+|~{3,}+).*\n(?s:.*?)(?:^ {0,3}\3|\Z)", re.MULTILINE)
 
 
 def read(path: Path) -> str:

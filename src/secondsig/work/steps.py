@@ -78,7 +78,7 @@ def docs(course: Course, change: Change) -> Evidence:
     blobs = objects.read_blobs(course.ws.repo, (entry for entries in files.values() for entry in entries))
 
     def words(entry: str) -> list[str]:
-        return re.findall(r"\w+", re.sub(r"(?s)<!--.*?-->", "", blobs.get(entry, b"").decode(errors="replace")))
+        return re.findall(r"\w+", re.sub(r"(?s)<!--.*?(-->|\Z)", "", blobs.get(entry, b"").decode(errors="replace")))
 
     if updated := [path for path, (old, new) in files.items() if words(old) != words(new)]:
         return done("docs", ", ".join(updated[:5]))
