@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from secondsig.core.options import commit_options
 from secondsig.guard.reading.git import git_call
 from secondsig.guard.reading.invocation import Invocation
 from secondsig.scan import outgoing
@@ -73,3 +74,8 @@ def test_a_body_is_found_among_any_words(tmp_path):
         assert outgoing.of_gh(["gh", "pr", "create", "--body", body, *rest], tmp_path, None, {}).texts[0][1] == body
 
     holds()
+
+
+def test_an_option_whose_value_is_optional_hides_no_other():
+    assert commit_options(["-S", "--no-verify", "-u", "-n"]).values("--no-verify", "-n") == ["", ""]
+    assert not commit_options(["-uno", "-m", "-n"]).has("-n")
