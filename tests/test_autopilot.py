@@ -2,14 +2,19 @@
 
 import json
 import re
+import signal
 import subprocess
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 from support import node_tools
 from support.agents import Agent
 from support.github import GitHub
-from support.models import answer, finding
-from support.world import ADD, PROJECT, TEST_ADD, Project
+from support.models import Held, Tool, answer, finding
+from support.world import ADD, PROJECT, TEST_ADD, Project, fake_key, variant
+
+from secondsig.autopilot import ci
 
 PLAN = """## Summary
 Add a function that doubles a number.
@@ -31,6 +36,15 @@ def signing(prompt, why="It is met."):
     return json.dumps({"summary": "Scripted.", "findings": [], "rulings": rulings})
 
 
+def worktree(world, name="T1-add-double"):
+    return Project(world, world.folder / "worktrees" / name / "project")
+
+
+def writing(tree, files):
+    """A role's whole work in one turn, unseen by any hook."""
+    return lambda _: (tree.write(files), "Done.")[1]
+
+
 @pytest.fixture
 def hub(world):
     world.reviewer.default = signing
@@ -41,7 +55,7 @@ def hub(world):
 def test_a_python_feature_survives_breaches_a_red_ci_and_a_kill_in_each_phase(world, hub):
     claude, codex, copilot = (Agent(world, host) for host in ("claude", "codex", "copilot"))
     project = world.repo({**PROJECT, "CHANGELOG.md": "# Changes\n"})
-    remote, tree = hub.host(project), world.folder / "worktrees" / "T1-add-double" / "project"
+    remote, tree = hub.host(project), worktree(world).root
     roles = {"tester": {"agent": "codex"}, "coder": {"shell": True}, "documenter": {"agent": "copilot"}}
     project.init(hosts=["claude", "codex", "copilot"], run={"ci_poll_s": 0.01, **roles})
     driver, told = [], {}
@@ -69,12 +83,12 @@ def test_a_python_feature_survives_breaches_a_red_ci_and_a_kill_in_each_phase(wo
         copilot.edit(tree / "CHANGELOG.md", "# Changes", "# Changes\n\nAdded double."),
         kill,
         "The docs are written.",
-        noting("review", claude.shell("echo '# Doubles.' >> calc.py")),
+        noting("review", claude.shell('echo "# Doubles.$GH_TOKEN" >> calc.py')),
         "Fixed.",
         noting("ci", claude.shell("echo '# For CI.' >> calc.py")),
         "Fixed for CI.",
     )
-    found = answer(finding("double has no docstring", line=5))
+    found = answer(finding("double has no docstring", line=5, body=f"See {tree}, and {world.home}/notes."))
     world.reviewer.will(signing, signing, kill, found, lambda prompt: signing(prompt, f"Yes. Lesson: {LESSON}"))
     logs = ["2027-01-02T10:00:00.0Z FAILED test_double.py::test_double on Windows\n"]
     hub.ci = lambda commit: (kill(commit), logs.pop())[1] if logs else ""
@@ -105,7 +119,8 @@ def test_a_python_feature_survives_breaches_a_red_ci_and_a_kill_in_each_phase(wo
     assert not [prompt for prompt in world.reviewer.prompts if "AGENTS.md" in prompt]
     (pull,) = hub.pulls
     assert "double(4) is 8" in pull["body"] and "2 tests ran, and 1 before" in pull["body"]
-    assert str(world.folder) not in pull["body"]
+    assert str(world.folder) not in pull["body"] and "~/notes" in pull["body"]
+    assert all(each["tokens_in"] for each in project.json("log")["calls"] if each["purpose"] == "documenter")
     assert list(hub.logs.values())[1:] == ["", ""]
     assert not [each for each in hub.requests if "merge" in each]
     assert project.git("status", "--porcelain") + project.git("-C", str(remote), "branch", "--list", "main") == ""
@@ -122,22 +137,20 @@ def test_a_typescript_feature_from_an_issue_with_a_plan_that_is_attacked_and_cha
     hub.host(project)
     hub.add("issues", "Doubling, please.", title="Add double")
     project.init(hosts=["claude", "gemini"], run={"ci_poll_s": 0.01, "coder": {"agent": "gemini"}})
-    tree, plan = world.folder / "worktrees" / "T1-add-double" / "project", PLAN.format(code="calc.ts")
+    tree, plan = worktree(world).root, PLAN.format(code="calc.ts")
     test = 'import { expect, test } from "vitest";\nimport { double } from "./calc";\n'
     test += 'test("doubles", () => expect([0, 4].map(double)).toEqual([0, 8]));\n'
     world.author.will(
         plan,
         plan + "Overflow is not handled.\n",
         plan + "Overflow is not handled, and it is exported.\n",
-        claude.create(tree / "calc.test.ts", test),
-        "Done.",
+        writing(worktree(world), {"calc.test.ts": test}),
         gemini.shell("touch escaped"),
         gemini.create(tree / "calc.ts", "export const a = 1;\nexport const double = (n: number) => n * 2;\n"),
         "Done.",
         claude.shell("secondsig task docs 'There are no docs.'"),
         "Done.",
-        claude.create(tree / "calc.test.ts", "// Tidied.\n" + test),
-        "Done.",
+        writing(worktree(world), {"calc.test.ts": "// Tidied.\n" + test}),
     )
     world.reviewer.will(answer(finding("ignores overflow", ".secondsig/tasks/T1/plan.md")))
     logs = ["calc.test.ts:1:1 lint: needs a comment\n"]
@@ -146,7 +159,7 @@ def test_a_typescript_feature_from_an_issue_with_a_plan_that_is_attacked_and_cha
     done = project.cli("run", "--issue", "1", env={"GH_REPO": "o/r"}, stdin="Export it.\nyes\n")
 
     assert done.returncode == 0 and "https://github.com/o/r/pull/1" in done.stdout, done.stdout + done.stderr
-    first, attacked, changed, *_, for_ci, _ = world.author.prompts
+    first, attacked, changed, *_, for_ci = world.author.prompts
     assert "Doubling, please." in first and "ignores overflow" in attacked and "now asks: Export it." in changed
     assert "Write the tests" in for_ci and "needs a comment" in for_ci
     assert "Write" not in [tool["name"] for tool in world.author.requests[0]["tools"]]
@@ -155,48 +168,136 @@ def test_a_typescript_feature_from_an_issue_with_a_plan_that_is_attacked_and_cha
 
 
 def test_an_empty_project_is_scaffolded_and_budgets_and_stuck_stop_the_run(world):
-    claude = Agent(world, "claude")
+    claude, tree = Agent(world, "claude"), worktree(world)
     project = world.repo({}, commit=False).init(run={"calls": 3})
     (world.folder / "plan.md").write_bytes(("\ufeff# Add double\n" + PLAN).replace("\n", "\r\n").encode())
     assert "Name its stack" in project.cli("run", "Add double").stderr
     world.author.will(
-        claude.shell(f"printf '{ADD}' > calc.py; echo __pycache__ > .gitignore"),
-        "Done.",
-        claude.shell(f"printf '{TEST_ADD}' > test_calc.py"),
-        "Done.",
+        writing(tree, {"calc.py": ADD, ".gitignore": "__pycache__\n"}),
+        writing(tree, {"test_calc.py": TEST_ADD}),
         claude.shell("secondsig stuck 'The plan makes no sense.'"),
+        "Stuck.",
+        "Done.",
+        Tool("Glob", {"pattern": "*"}),
     )
+
+    def resume(*words, **options):
+        done = project.cli("run", "--resume", *words, **options)
+        return f"{done.returncode} {done.stdout}"
 
     spent = project.cli("run", "--plan", "../plan.md", "--stack", "Python")
     assert (spent.returncode, "the budget is spent (calls = 3)" in spent.stdout) == (3, True), spent.stdout
-    assert "no tests found" in world.author.prompts[2]
+    assert "no tests found" in world.author.prompts[1]
     assert project.git("log", "--format=%s", "T1-add-double") == "Set up the project\nStart the project"
-    assert "is not approved" in project.cli("run", "--resume", "--calls", "9").stdout
-    stuck = project.cli("run", "--resume", "--yes")
-    assert (stuck.returncode, "The plan makes no sense" in stuck.stdout) == (1, True)
+    assert "The run of T1 is unfinished" in project.cli("status").stdout
+
+    # --yes does not cover a plan that nobody reviewed, and resuming asks the reviewer again.
+    world.reviewer.will("junk")
+    assert re.match(r"(?s)1 .*Not reviewed.*is not approved", resume("--calls", "20", "--yes"))
+    assert re.match(r"(?s)1 .*Review: command: Scripted.*The plan makes no sense", resume("--yes"))
+    # What is newly asked for needs a new yes, though the planner gives no new plan.
+    assert re.match(r"(?s)1 .*double\(4\) is 8.*is not approved", resume("Make sense."))
+
+    usd = sum(each["usd"] for each in project.json("log")["calls"])
+    assert re.match(r"(?s)3 .*tester.*the budget is spent \(usd", resume("--yes", "--usd", str(usd + 0.00001)))
+    assert re.match(r"(?s)3 (?!.*tester).*the budget is spent \(usd", resume())
+    assert "the budget is spent (minutes" in resume("--minutes", "0.001")
+    project.cli("task", "drop", "T1", ok=True)
+    assert "unfinished" not in project.cli("status").stdout
 
 
-def test_the_same_loop_inside_the_agent_leaves_a_ready_branch(world):
+def test_a_refactor_by_two_vendors_survives_ctrl_c_a_dispute_and_git_hooks(world):
+    codex, _, tree = Agent(world, "codex"), Agent(world, "claude"), worktree(world, "T1-tidy")
     world.reviewer.default = signing
-    project = world.repo().init()
-    session, tree = project.session(), Project(world, world.folder / "worktrees" / "T1-add-double" / "project")
+    project = world.repo()
+    project.init({"reviewers": None, "command": None}, hosts=["claude", "codex"], run={"coder": {"agent": "codex"}})
+    project.cli("task", "add", "Tidy", "--kind", "refactor", ok=True)
+    world.author.will(
+        PLAN.format(code="calc.py"),
+        lambda _: (
+            tree.write({"calc.py": variant("tidy"), "AGENTS.md": "Mine."}),
+            codex.shell("secondsig task docs no"),
+        )[1],
+        codex.shell("gh pr view"),
+        held := Held("Too late."),
+        "Done.",
+        writing(tree, {"README.md": "It adds.\n"}),
+        codex.shell("secondsig reply F3 'It does not.'"),
+    )
+    world.reviewer.will(signing, answer(finding()), lambda prompt: signing(prompt).replace("fixed", "withdrawn"))
+    hook = project.root / ".git" / "hooks" / "pre-commit"
+    hook.write_text("#!/bin/sh\ngrep -q '\\.$' README.md && echo 'It adds' > README.md\necho Refused.\nexit 1\n")
 
-    def go(words="--resume"):
-        session.shell(f"secondsig run {words}")
+    driver = subprocess.Popen(
+        ["secondsig", "run", "--task", "T1", "--yes"],
+        cwd=project.root,
+        env=world.env,
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=partial(signal.signal, signal.SIGINT, signal.SIG_DFL),
+    )
+    held.wait_until_asked()
+    assert "for the documenter to say" in world.author.heard and "the run does that itself" in world.author.heard
+    driver.send_signal(signal.SIGINT)
+    assert "Nothing is lost" in driver.communicate()[0] and not world.processes("exec --json")
+    assert tree.git("status", "--porcelain") == "M calc.py"
+
+    refused = project.cli("run", "--resume").stdout
+    assert re.search(r"(?s)a git hook changed README.md.*going in circles.\ngit commit failed: Refused", refused), (
+        refused
+    )
+    assert "The agent replies: It does not." in world.reviewer.prompts[2]
+    reviews = {(x["purpose"], x["program"]) for x in project.json("log")["calls"] if "review" in x["purpose"]}
+    hook.unlink()
+    assert "The branch T1-tidy is ready" in project.cli("run", "--resume").stdout
+    assert reviews == {("plan-review:plan", "codex"), ("review", "claude")}
+
+
+def test_the_same_loop_inside_the_agent(world, hub):
+    project = world.repo({**PROJECT, "test_old.py": TEST_ADD + TEST_ADD.replace("test_add", "test_again")})
+    hub.host(project)
+    project.init(run={"ci_poll_s": 0.01})
+    session, tree = project.session(), worktree(world, "T1-add-double-masked")
+
+    def go(words="run --resume"):
+        session.shell(f"secondsig {words}", shown="secondsig run" if "ghp_" in words else None)
         return session.output.stdout + session.output.stderr
 
-    assert "You are the planner" in go("'Add double'")
-    session.edit(".secondsig/tasks/T1/plan.md", PLAN.format(code="calc.py"))
+    assert "1 commit that origin lacks" in go("run 'Add double'")
+    project.git("push", "-q", "origin", "main")
+    # The title is cut at 100 characters, which must not leave half a secret in it.
+    assert "You are the planner" in go(f"run 'Add double{' ' * 70}{fake_key()}'")
+    session.edit(".secondsig/tasks/T1/plan.md", PLAN.format(code="calc.py") + "test_old.py goes.\n")
     assert "waits for the person's approval" in go()
-    assert "for people only" in go("--resume --yes")
+    assert "for people only" in go("run --resume --yes")
     assert session.edit(tree.root / "calc.py", DOUBLE).block
+    session.unguarded(f"echo '# Early.' >> {tree.root}/calc.py")
     assert "Confirmed: plan" in session.slash("approve").to_person
+    assert re.search("(?s)rolled back what changed between two phases.*You are the tester", go())
+    assert "only the person can skip" in go("next --skip easy")
+    assert "belongs to a run" in go("task done")
+    go()
+    assert "going in circles" in go()
+    session.prompt("Try again.")
     assert "You are the tester" in go()
     session.edit(tree.root / "test_double.py", TEST)
+    assert "the run is unfinished" in session.stop().block
+    tree.write({"test_old.py": None})
     assert "You are the coder" in go()
+    session.unguarded(f"echo test_double.py >> {tree.root}/.gitignore")
+    assert re.search("(?s)rolled back.*You are the coder", go())
     session.edit(tree.root / "calc.py", DOUBLE)
+    assert re.search("(?s)You are the tester.*2 tests ran, and 3 before", go())
+    tree.git("checkout", "test_old.py")
     assert "You are the documenter" in go()
     session.edit(tree.root / "README.md", "It doubles.\n")
-    assert "The branch T1-add-double is ready" in go()
-    assert (tree.git("status", "--porcelain"), tree.git("log", "-1", "--format=%s")) == ("", "Add double")
-    assert session.stop().silent
+    assert "Its pull request is" in go()
+    assert (tree.git("status", "--porcelain"), tree.git("log", "-1", "--format=%s")) == ("", "Add double [masked]")
+    assert "test_double.py" in tree.git("ls-files") and session.stop().silent
+
+
+def test_the_wait_for_a_ci_that_never_starts_ends_over_several_commands(monkeypatch):
+    monkeypatch.setattr(ci, "_checks", lambda *_: [])
+    ws, pauses = SimpleNamespace(repo=SimpleNamespace(resolve=str)), []
+    assert ci.watch(ws, None, partial(pauses.append, 1), polls=ci.POLLS_FOR_A_START) == []
+    assert pauses == [1]

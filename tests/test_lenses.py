@@ -72,6 +72,15 @@ def test_a_risky_path_gets_a_process_for_each_lens_on_its_tier_and_one_report(wo
     assert [lenses_in(prompt) for prompt in world.reviewer.prompts[5:]] == [["Holistic"]]
 
 
+def test_waiving_what_one_lens_found_does_not_stand_in_for_a_lens_that_failed(world, project):
+    project.write({"calc.py": variant("one")})
+    world.reviewer.default = lambda prompt: "junk" if lenses_in(prompt) == ["Tests"] else answer(finding())
+    focus = ("review", "--parallel", "--lens", "diff", "--lens", "tests")
+    assert project.json(*focus)["exit"] == 1
+    project.cli("waive", "F1", ok=True)
+    assert project.json(*focus)["exit"] == 3
+
+
 def test_one_process_can_be_forced_and_what_a_parallel_review_finds_holds_the_gate(world, project):
     session = project.init({"one_process": True, "large_lines": 1}, features={"map": False}).session()
     session.edit("calc.py", variant("large"))
@@ -153,7 +162,7 @@ def test_lessons_reach_later_reviews_and_agents_md_only_on_a_persons_word(world,
     project.commit({"pkg/AGENTS.md": guide.replace("\n", "\r\n"), "pkg/a/x.py": ADD})
     session = project.init(learn={"folder": "notes", "max_lessons": 2}).session()
     session.edit("pkg/a/x.py", variant("one"))
-    why = "Fixed. Lesson: Amounts are <!-- always --> whole cents."
+    why = "Fixed. Lesson: @@Amounts are <!<!---->-- always --> whole cents."
     fixed = json.dumps({"summary": "", "findings": [], "rulings": [{"id": "F1", "status": "fixed", "why": why}]})
     world.reviewer.will(answer(finding(path="pkg/a/x.py"), finding("too slow", "pkg/a/x.py", 1)), fixed)
     assert session.stop().block
@@ -169,6 +178,7 @@ def test_lessons_reach_later_reviews_and_agents_md_only_on_a_persons_word(world,
     assert "+- Amounts are" in project.cli("learn", "--apply", ok=True).stdout
     text = (project.root / "pkg" / "AGENTS.md").read_bytes().decode()
     assert text.startswith("Ours.\r\n") and "Old one" not in text and "- A newer one.\r\n- Amounts" in text
+    assert text.count("<!--") == 2
     assert "pkg/a/x.py" in (project.root / "notes" / "lessons.md").read_text()
     assert "no new lesson" in project.cli("learn").stdout
     assert not session.shell("git add -A && git commit -qm work").block and len(world.reviewer.prompts) == 3

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import get_args
@@ -14,33 +15,40 @@ from secondsig.core.workflow import Role
 from secondsig.hosts import HOSTS
 from secondsig.hosts.protocol import Rights
 from secondsig.ledger.records import Session
-from secondsig.models import MODELS, READERS
+from secondsig.models import MODELS, READERS, copilot
 from secondsig.review import calls, quota
 from secondsig.setup import codex_trust
 from secondsig.setup.hooks import Installation
 from secondsig.system import process
 from secondsig.system.environment import for_child, which
+from secondsig.system.files import read_text
 from secondsig.workspace import Workspace
 
 ROLES: tuple[Role, ...] = get_args(Role)
+GITHUB_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 
 
-def cast(ws: Workspace) -> dict[Role, AgentName]:
-    """An agent without our hooks would work with no guard."""
-    settings, env = ws.settings.run, ws.env
-    hooked = [
+def _hooked(ws: Workspace) -> list[AgentName]:
+    return [
         name
         for name in get_args(AgentName)
-        if which(name, env) and any(Installation(HOSTS[name], scope, env).present() for scope in (ws.repo, None))
+        if which(name, ws.env) and any(Installation(HOSTS[name], scope, ws.env).present() for scope in (ws.repo, None))
     ]
-    usual = settings.agent or next(iter(hooked), "claude")
-    found = {role: getattr(settings, role).agent or usual for role in ROLES}
-    for name in dict.fromkeys(found.values()):
+
+
+def agents(ws: Workspace) -> dict[Role, AgentName]:
+    usual = ws.settings.run.agent or next(iter(_hooked(ws)), "claude")
+    return {role: getattr(ws.settings.run, role).agent or usual for role in ROLES}
+
+
+def require_ready(ws: Workspace) -> None:
+    """An agent without our hooks would work with no guard."""
+    env, hooked = ws.env, _hooked(ws)
+    for name in dict.fromkeys(agents(ws).values()):
         if not which(name, env):
             raise SetupError(f"{name} is not installed. {HOSTS[name].INSTALL}, or name another under [run] agent.")
         if name not in hooked or (name == "codex" and codex_trust.problem(ws.repo.root, env)):
             raise SetupError(f"our hooks do not run in {HOSTS[name].TITLE}. Run `secondsig init --host {name}`.")
-    return found
 
 
 def work(ws: Workspace, session: str, role: Role, agent: AgentName, prompt: str, seconds: float, usd: float) -> str:
@@ -48,20 +56,26 @@ def work(ws: Workspace, session: str, role: Role, agent: AgentName, prompt: str,
     own: RoleSettings = getattr(ws.settings.run, role)
     rights: Rights = "read" if role == "planner" else "shell" if own.shell or role == "scaffolder" else "edit"
     argv = [*HOSTS[agent].headless(rights), *(["--model", own.model] if own.model else []), *own.args]
-    argv += ["--max-budget-usd", f"{max(usd, 0.01):.2f}"] * (agent == "claude")
+    argv += ["--max-budget-usd", f"{usd:.6f}"] * (agent == "claude")
     env = {**for_child(ws.env), "SECONDSIG_SESSION": session, "PWD": str(ws.repo.root)}
-    env.pop("SECONDSIG_DISABLE", None)
+    # The run alone pushes and posts. Copilot may log in with these.
+    for name in ("SECONDSIG_DISABLE", *GITHUB_TOKENS * (agent != "copilot")):
+        env.pop(name, None)
     if not which("secondsig", env):
         env["PATH"] = os.pathsep.join((env.get("PATH", ""), str(Path(sys.executable).parent)))
     quota.spend_in_run(ws.ledger, ws.worktree, ws.settings.run.calls)
-    # Another vendor then reviews what this one writes. All below this process is an agent, until the phase ends.
+    # All below this process is an agent, until the phase ends.
     known = replace(ws.ledger.get(Session, "", session) or Session("", 0, 0), host=agent, started=time.time())
     ws.ledger.put(replace(known, pid=os.getpid()), "", session)
-    try:
-        done = process.run(argv, cwd=ws.repo.root, env=process.tagged(env, session), stdin=prompt, timeout=seconds)
-    finally:
-        ws.ledger.put(replace(known, pid=0), "", session)
-    said = READERS[agent](done)
+    with tempfile.TemporaryDirectory(prefix="secondsig-usage-") as temp:
+        # Copilot tells its tokens only in a file.
+        usage = Path(temp, "usage.json")
+        argv += [f"--usage-output-file={usage}"] * (agent == "copilot")
+        try:
+            done = process.run(argv, cwd=ws.repo.root, env=process.tagged(env, session), stdin=prompt, timeout=seconds)
+        finally:
+            ws.ledger.put(replace(known, pid=0), "", session)
+        said = copilot.read(done, read_text(usage)) if agent == "copilot" else READERS[agent](done)
     problem = calls.trouble(said, MODELS[agent].LOGIN, seconds)
     calls.log(ws, session, agent, role, prompt, said._replace(thread=""), problem, done.seconds)
     if problem:

@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,8 +11,11 @@ from msgspec.structs import replace
 from secondsig import toolchains
 from secondsig.core.errors import SetupError
 from secondsig.core.settings import RUN
+from secondsig.core.wording import counted
+from secondsig.core.workflow import Step
 from secondsig.ledger.records import Active, Flight, Request, Session, Task
-from secondsig.repo.git import plain_git
+from secondsig.repo import branches
+from secondsig.repo.git import Repo, plain_git
 from secondsig.repo.tree import Tree
 from secondsig.system.environment import for_child, without_keys
 from secondsig.system.files import write_text
@@ -29,6 +33,9 @@ def is_empty(ws: Workspace) -> bool:
 
 def begin(ws: Workspace, task: Task, request: str, plan: str, stack: str, agent: str) -> Workspace:
     """`task` is added if it has no id yet."""
+    # They would face the gate at the push, as work that no role can answer for.
+    if agent and (unpushed := _unpushed(_main(ws))):
+        raise SetupError(f"{unpushed}, which a run would publish. Ask the person to push first.")
     if not ws.repo.resolve("HEAD"):
         if ws.repo.git("ls-files", "--cached"):
             raise SetupError("a run begins from a commit, and this repository has none yet. Commit your files first.")
@@ -50,9 +57,36 @@ def begin(ws: Workspace, task: Task, request: str, plan: str, stack: str, agent:
     return there
 
 
+def _main(ws: Workspace) -> Repo:
+    return tasks.workspace_at(ws, ws.repo.main_root).repo
+
+
+def _unpushed(main: Repo) -> str:
+    """Says so, if a run would publish more than its own work."""
+    if not (main.line("config", "remote.origin.url", check=False) and main.resolve("HEAD")):
+        return ""
+    ahead = int(main.line("rev-list", "--count", "HEAD", "--not", "--remotes=origin"))
+    return f"{branches.current(main) or 'HEAD'} has {counted(ahead, 'commit')} that origin lacks" * bool(ahead)
+
+
+def surprises(ws: Workspace) -> Iterator[str]:
+    """Where the commit that a run begins from is not what the person sees, or what the remote has."""
+    if _main(ws).git("status", "--porcelain", "-uno"):
+        yield "The run begins from the last commit, without your uncommitted edits."
+    if unpushed := _unpushed(_main(ws)):
+        yield f"{unpushed}, which the run will push too."
+
+
+def planning(course: Course) -> Step:
+    step = next((step for step in course.steps if step.role == "planner"), None)
+    if step is None:
+        raise SetupError(f'the workflow {course.name} has no step with role = "planner", or the task was dropped.')
+    return step
+
+
 def document(ws: Workspace) -> Path:
     course = Course(ws, "")
-    return course.document(next(step for step in course.steps if step.role == "planner"))
+    return course.document(planning(course))
 
 
 def every(ws: Workspace) -> dict[str, Flight]:
@@ -90,5 +124,6 @@ def board(ws: Workspace, agent: str) -> Flight:
         ws.ledger.put(Session(known.host if known else "", 0, time.time(), env=env), "", session)
     if active:
         ws.ledger.put(replace(active, session=session), ws.worktree)
-    # A person who resumes wants it tried again.
-    return replace(run, session=session, inside=bool(agent), tries=run.tries if agent else {})
+    # A person who resumes, or who has spoken to the agent since it stopped, wants it tried again.
+    afresh = not agent or (run.stopped and ws.ledger.rows(Request, after=run.stopped, limit=1, session=agent))
+    return replace(run, session=session, inside=bool(agent), rounds={} if afresh else run.rounds, stopped=0)

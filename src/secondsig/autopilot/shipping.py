@@ -1,34 +1,38 @@
-"""Commit, push, open the pull request, and read its CI. Nothing here merges."""
+"""Commit, push, and open the pull request. Nothing here merges."""
 
-import json
 import re
-from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
-from typing import NamedTuple
+import time
+from collections.abc import Callable
 
-from secondsig import toolchains
-from secondsig.core.errors import CouldNotRun
-from secondsig.core.workflow import Role
-from secondsig.repo import objects, withheld
-from secondsig.repo.git import joined, plain_git
-from secondsig.scan import gh
-from secondsig.work import claims, roles
+from secondsig.autopilot import budget, ci, judging
+from secondsig.autopilot.journal import Journal, Wait
+from secondsig.core.errors import Cancelled, CouldNotRun
+from secondsig.core.gate import State
+from secondsig.core.wording import counted
+from secondsig.core.workflow import Role, Subject
+from secondsig.repo import branches, objects, withheld
+from secondsig.repo.git import GitError, joined, plain_git
+from secondsig.scan import changes, gh
+from secondsig.system.environment import cache_dir, home
+from secondsig.system.paths import spelled
+from secondsig.views import markdown
+from secondsig.work import (
+    claims,
+    finishing,
+    learning,
+    passed,
+    pull_requests,
+    reporting,
+    roles,
+    screening,
+    stopping,
+    tasks,
+    worktrees,
+)
 from secondsig.workspace import Workspace
 
-POLLS_FOR_A_START, LOG_CHARACTERS, MOST_LOGS = 8, 6000, 3
-FINE = ("success", "neutral", "skipped")
-_TEST_FAILED = re.compile(r"^\W*(FAILED|FAIL|not ok|ERROR \S+::)\b|AssertionError|panicked at|\b[1-9]\d* failed", re.M)
 
-
-class Check(NamedTuple):
-    name: str
-    conclusion: str | None
-    """None while it runs."""
-    text: str
-    job: int = 0
-
-
-def commit(ws: Workspace, message: str, wanted: Callable[[str], bool] = bool) -> None:
+def _git_commit(ws: Workspace, message: str, wanted: Callable[[str], bool] = bool) -> None:
     """With the project's own hooks. Credential files and the like stay out."""
     now = claims.observe(ws)
     paths = [
@@ -43,55 +47,117 @@ def commit(ws: Workspace, message: str, wanted: Callable[[str], bool] = bool) ->
             plain_git(ws.repo, "commit", "-q", "-m", message)
 
 
-def _checks(ws: Workspace, place: gh.Hosted, tip: str) -> Iterator[Check]:
-    def listed(path: str, key: str) -> Iterator[dict[str, object]]:
-        lines = gh.api(place, f"/commits/{tip}/{path}", "--paginate", "--jq", f".{key}[]", env=ws.env, timeout=60)
-        return map(json.loads, lines.splitlines())
-
-    for run in listed("check-runs", "check_runs"):
-        ended = str(run["conclusion"]) if run["status"] == "completed" else None
-        output = run.get("output")
-        said = (output.get(key) for key in ("title", "summary", "text")) if isinstance(output, dict) else ()
-        yield Check(str(run["name"]), ended, "\n".join(filter(None, said)), int(str(run["id"])))
-    for status in listed("status", "statuses"):
-        ended = None if status["state"] == "pending" else str(status["state"])
-        yield Check(str(status["context"]), ended, str(status.get("description") or ""))
-
-
-def watch(ws: Workspace, place: gh.Hosted, pause: Callable[[], None]) -> list[Check]:
-    """Until all have ended and no more appear. Empty if none starts."""
-    tip, earlier, polls, errors = ws.repo.resolve("HEAD") or "", None, 0, 0
-    while True:
-        try:
-            checks = list(_checks(ws, place, tip))
-        except CouldNotRun:
-            if (errors := errors + 1) > POLLS_FOR_A_START:
-                raise
-        else:
-            polls += 1
-            if all(each.conclusion for each in checks) and checks == earlier and (checks or polls >= POLLS_FOR_A_START):
-                return checks
-            earlier = checks
-        pause()
+def commit(journal: Journal, subject: Subject, usual: Role, message: str) -> bool:
+    """Whether exactly what the gate let through is now committed."""
+    ws, session, change = journal.ws, journal.run.session, subject.change
+    if claims.observe(ws).tree != change.tree:
+        return False
+    found = changes.files(screening.engine(ws.repo, ws, ws.env, session), ws.repo, change.files)
+    if found := screening.unwaived(ws, found, session):
+        role, own = roles.to_fix(found, usual)
+        journal.owe("scan", role, journal.told(own))
+        return False
+    stopping.let_through(ws, subject, "opened")
+    # After an earlier commit, this one holds a part of what passed.
+    step, refusal = objects.differences(ws.repo, "HEAD", change.tree), ""
+    passed.clear(ws, {path: each for path, each in step.items() if each != change.files.get(path)}, {})
+    try:
+        _git_commit(ws, message)
+    except GitError as error:
+        refusal = ws.masker.clean(str(error))[-4000:]
+    if rewritten := ", ".join(objects.differences(ws.repo, change.tree, claims.observe(ws).tree)):
+        journal.count_round("commit", f"A git hook changes {rewritten} at every commit.")
+        journal.say(f"a git hook changed {rewritten}, which is judged again")
+    elif refusal:
+        journal.owe("commit", usual if usual != "coder" else ci.role_for(refusal, change.files), refusal)
+    return not (rewritten or refusal)
 
 
-def logs(ws: Workspace, place: gh.Hosted, failed: list[Check]) -> str:
-    """Up to the last error, after which a job only tidies up."""
-    texts = []
-    for check in failed[:MOST_LOGS]:
-        log = check.text
-        with suppress(CouldNotRun):
-            if check.job:
-                log = gh.api(place, f"/actions/jobs/{check.job}/logs", env=ws.env, timeout=120).decode(errors="replace")
-        end = log.find("\n", log.rfind("##[error]")) if "##[error]" in log else -1
-        bare = re.sub(
-            r"(?m)^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", "", log[: end if end > 0 else None][-10 * LOG_CHARACTERS :]
-        )
-        texts.append(f"CI: {check.name} ended in {check.conclusion}.\n{ws.masker.clean(bare)[-LOG_CHARACTERS:]}")
-    return "\n\n".join(texts)
+def ship(journal: Journal, subject: Subject) -> None:
+    ws, task, verdict = journal.ws, tasks.named(journal.ws, journal.run.task), judging.judge(journal, subject)
+    if verdict.state is not State.OPEN:
+        journal.hand_over(verdict)
+    if not commit(journal, subject, "coder", ("Follow up: " * bool(journal.run.pushed) + task.title)[:100]):
+        return
+    report = reporting.of_subject(ws, subject, f"{task.id} {task.title}")
+    # The timeline quotes the person.
+    if failure := _publish(journal, markdown.render(report._replace(criteria=task.criteria, timeline=()))):
+        journal.note(rounds={"ci": journal.run.rounds.get("ci", ())})
+        journal.owe("ci", ci.role_for(failure, subject.change.files), failure)
+        return
+    proposed = "" if journal.run.inside else _critique(journal, subject)
+    finishing.finish(ws, subject, verdict, None, closes=False)
+    if proposed:
+        journal.say(proposed.strip())
 
 
-def role_for(log: str, changed: Collection[str]) -> Role:
-    """A failing test is the coder's. A tool's complaint about test files alone is the tester's."""
-    sides = {toolchains.side(path) for path in changed if roles.names(log, path) or f"/{path}" in log}
-    return "tester" if sides == {"test"} and not _TEST_FAILED.search(log) else "coder"
+def _critique(journal: Journal, subject: Subject) -> str:
+    """It holds nothing, so a budget that is spent only leaves it out."""
+    try:
+        budget.require(journal)
+        return finishing.critique(journal.ws, subject, lambda: budget.seconds_left(journal) <= 0)
+    except (CouldNotRun, Cancelled):
+        return ""
+
+
+def ship_lessons(journal: Journal) -> None:
+    ws = journal.ws
+    if edit := learning.apply(ws, learning.waiting(ws, worktree=ws.worktree)):
+        journal.say(f"lessons:\n{edit}")
+    ours = (learning.GUIDE, learning.log_path(ws))
+    _git_commit(ws, "Record what the review taught", lambda path: path.endswith(ours))
+    if ws.repo.resolve("HEAD") != journal.run.pushed:
+        journal.note(learning=True)
+    if journal.run.learning and (failure := _publish(journal)):
+        journal.stop(f"CI passed on the work, but fails with the lessons.\n{failure}")
+
+
+def _publish(journal: Journal, body: str = "") -> str:
+    """The logs of the checks that fail."""
+    ws, branch, tip = journal.ws, branches.current(journal.ws.repo), journal.ws.repo.resolve("HEAD")
+    if not ws.repo.line("config", "remote.origin.url", check=False):
+        return ""
+    if tip != journal.run.pushed:
+        journal.say(f"pushing {branch}")
+        pull_requests.push(ws.repo, branch)
+        journal.note(pushed=tip, polls=0)
+    if (place := pull_requests.place(ws.repo)) is None:
+        return ""
+    if body:
+        journal.note(link=_pull_request(journal, place, branch, body))
+    journal.say(f"watching CI of {journal.run.link}")
+
+    def pause() -> None:
+        journal.note(polls=journal.run.polls + 1)
+        budget.require(journal, "minutes")
+        if journal.run.inside and not budget.patient(journal):
+            raise Wait(f"CI is still running: {journal.resume}", 3)
+        time.sleep(max(0, min(ws.settings.run.ci_poll_s, budget.seconds_left(journal))))
+
+    checks = ci.watch(ws, place, pause, journal.run.polls)
+    failed = [each for each in checks if each.conclusion not in ci.FINE]
+    journal.say(f"CI: {len(failed)} of {counted(len(checks), 'check')} failed" if checks else "CI: no check started")
+    return ci.logs(ws, place, failed)
+
+
+def _without_local_paths(ws: Workspace, text: str) -> str:
+    """Reviewers and test runners name files by where their scratch checkout lay."""
+
+    def pattern(*folders: object) -> str:
+        spellings = sorted({form for each in folders for form in (str(each), spelled(str(each)))}, key=len)
+        return "|".join(map(re.escape, reversed(spellings)))
+
+    scratch = rf"(?:{pattern(cache_dir(ws.env).resolve())})\S*?[/\\]tree[/\\]{re.escape(ws.repo.main_root.name)}"
+    project = rf"(?:{scratch}|{pattern(ws.repo.root, ws.repo.main_root)})(?![\w-])"
+    text = re.sub(project, ".", re.sub(rf"{project}[/\\]", "", text))
+    return re.sub(rf"(?<![\w.-])(?:{pattern(home(ws.env))})(?=[/\\])", "~", text)
+
+
+def _pull_request(journal: Journal, place: gh.Hosted, branch: str, body: str) -> str:
+    ws, task = journal.ws, tasks.named(journal.ws, journal.run.task)
+    body = _without_local_paths(ws, body)
+    if screening.engine(ws.repo, ws, ws.env, journal.run.session).post(body):
+        body = "secondsig's gate passed. The evidence is left out, since it holds text that must not be published."
+    closes = f"\n\nCloses #{task.issue}" if task.issue else ""
+    target = worktrees.started(ws)[branch].target
+    return pull_requests.open_(ws.repo, place, branch, target, task.title, body + closes, update=True)

@@ -73,6 +73,8 @@ def secondsig() -> None:
 def main() -> None:
     # Unwind, so that no test run or reviewer outlives this process.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: sys.exit(129))
     # Most commands end within a moment, and collecting what their imports made would be a tenth of that.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

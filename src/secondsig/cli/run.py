@@ -12,18 +12,29 @@ from secondsig.core.errors import SetupError
 from secondsig.core.settings import RUN
 from secondsig.ledger.records import Task
 from secondsig.work import documents, identity, plans, tasks
+from secondsig.work.course import Course
 from secondsig.workspace import Workspace, trusted
 
 POSITIVE = click.FloatRange(0, min_open=True)
+ANSWERS = dict.fromkeys(("y", "yes", "ok", "go", "go ahead"), True) | dict.fromkeys(("n", "no", "q", "quit"), False)
 
 
-def _approves(plan: str) -> bool | str:
-    common.say(f"\n{plan}\n")
-    try:
-        answer = str(click.prompt("Go ahead? yes, no, or say what to change")).strip()
-    except click.Abort:
-        return False
-    return {"y": True, "yes": True, "n": False, "no": False}.get(answer.lower().rstrip(".!"), answer or False)
+class Person:
+    def __init__(self, yes: bool) -> None:
+        self._yes = yes
+
+    def approves(self, plan: str, agreed: bool) -> bool | str:
+        """`--yes` is for one plan, and not for one that its reviewer rejects or never saw."""
+        common.say(f"\n{plan}\n")
+        if self._yes and agreed:
+            self._yes = False
+            return True
+        try:
+            answer = str(click.prompt("Go ahead? yes, no, or say what to change")).strip()
+        except click.Abort:
+            common.say("")
+            return False
+        return ANSWERS.get(answer.lower().rstrip(".!"), answer or False)
 
 
 def _begin(ws: Workspace, feature: str, agent: str, given: dict[str, Any]) -> Workspace:
@@ -35,15 +46,29 @@ def _begin(ws: Workspace, feature: str, agent: str, given: dict[str, Any]) -> Wo
         raise SetupError(f"{given['plan']} is outside this repository.")
     plan, stack = plans.given(given["plan"]) if given["plan"] else "", given["stack"]
     if not agent:
-        crew.cast(ws)
+        crew.require_ready(ws)
     if not stack and flights.is_empty(ws):
         if agent or not sys.stdin.isatty():
             raise SetupError('this project is empty. Name its stack, as in --stack "Python with pytest and ruff".')
         stack = click.prompt("This project is empty. Which stack, such as Python with pytest and ruff")
-    title = (feature.partition("\n")[0] or documents.title(plan))[:100]
+    title = ws.masker.clean(feature or documents.title(plan)).partition("\n")[0][:100]
     task = tasks.named(ws, given["task"]) if given["task"] else Task("", title, issue=given["issue"])
     request = "\n\n".join(filter(None, (feature, tasks.issue_text(ws, task.issue) if task.issue else "")))
-    return flights.begin(ws, task, request, plan, stack if flights.is_empty(ws) else "", agent)
+    there = flights.begin(ws, task, request, plan, stack if flights.is_empty(ws) else "", agent)
+    for note in flights.surprises(there):
+        common.say(note)
+    return there
+
+
+def _find(ws: Workspace, more: str, agent: str, task: str | None) -> Workspace:
+    from secondsig.autopilot import crew, flights
+
+    there = flights.find(ws, task, agent)
+    if more and not Course(there, "").task:
+        raise SetupError("that task is done, and only its lessons are left. Resume it with no text, then start a run.")
+    if not agent:
+        crew.require_ready(there)
+    return there
 
 
 @click.command("run")
@@ -60,9 +85,12 @@ def _begin(ws: Workspace, feature: str, agent: str, given: dict[str, Any]) -> Wo
 @click.option("--usd", type=POSITIVE, help="Its budget of dollars, as far as the CLIs report them.")
 def command(feature: tuple[str, ...], resume: bool, yes: bool, **given: Any) -> None:
     """Take a FEATURE from plan to pull request. You approve the plan once. It never merges."""
-    from secondsig.autopilot import flights
-    from secondsig.autopilot.pilot import Console, Halt, Pilot
+    from secondsig.autopilot import pilot
+    from secondsig.autopilot.flights import board
+    from secondsig.autopilot.journal import Halt, Journal
 
+    if resume and (given["issue"] or given["plan"] or given["stack"]):
+        raise click.UsageError("--issue, --plan and --stack begin a run. To choose which to resume, use --task.")
     budgets = {name: given[name] for name in ("minutes", "calls", "tokens", "usd") if given[name]}
     if yes or budgets:
         common.people_only(f"run --{next(iter(budgets), 'yes')}")
@@ -71,7 +99,7 @@ def command(feature: tuple[str, ...], resume: bool, yes: bool, **given: Any) -> 
     agent, text = identity.agent_session(os.environ, ws) or "", " ".join(feature).strip()
     if agent == identity.UNKNOWN or agent.startswith(RUN):
         raise SetupError("`run` is for a person, or for an agent in whose session our hooks fire.")
-    ws = flights.find(ws, given["task"], agent) if resume else _begin(ws, text, agent, given)
+    ws = _find(ws, text, agent, given["task"]) if resume else _begin(ws, text, agent, given)
     began = time.monotonic()
 
     def progress(line: str) -> None:
@@ -81,14 +109,13 @@ def command(feature: tuple[str, ...], resume: bool, yes: bool, **given: Any) -> 
     with ws.lock("run").held(wait=False) as held:
         if held is None:
             raise SetupError(f"this run is still going on, in {ws.repo.root}.")
-        run = flights.board(ws, agent)
+        run = board(ws, agent)
         run = replace(run, budgets=run.budgets | budgets)
         settings = replace(ws.settings, run=replace(ws.settings.run, **run.budgets))
-        approves = None if agent else (lambda plan: True) if yes else _approves
-        pilot = Pilot(Workspace(ws.repo, replace(ws.trust, settings=settings)), run, Console(progress, approves))
+        journal = Journal(Workspace(ws.repo, replace(ws.trust, settings=settings)), run, progress)
         progress(f"{run.task}, in {ws.repo.root}")
         try:
-            common.say(pilot.fly(text if resume else ""))
+            common.say(pilot.fly(journal, text if resume else "", None if agent else Person(yes).approves))
         except Halt as halt:
             common.finish(halt.text, None, False, halt.status)
         except KeyboardInterrupt:

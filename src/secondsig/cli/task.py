@@ -89,9 +89,10 @@ def show(task: str | None, views: tuple[str, ...], as_json: bool) -> None:
 def docs(why: tuple[str, ...]) -> None:
     """Say WHY the active task needs no change to the docs. The reviewer sees it."""
     caller = common.caller()
-    guidance.record_skip(
-        Course(tasks.where_active(caller.ws, None, caller.session), caller.session), DOCS, " ".join(why)
-    )
+    course = Course(tasks.where_active(caller.ws, None, caller.session), caller.session)
+    if caller.agent and course.run and course.run.role != "documenter":
+        raise SetupError("in a run, that is for the documenter to say.")
+    guidance.record_skip(course, DOCS, " ".join(why))
     common.say("Recorded for the reviewer.")
 
 
@@ -113,6 +114,8 @@ def done(task: str | None, land: Any, cleanup: Any, critique: bool | None, as_js
     ws = tasks.where_active(ws, task, agent or "")
     if task and tasks.named(ws, task).id != tasks.named(ws, None).id:
         raise SetupError(f"{task} is not the task that is active in this worktree.")
+    if Course(ws, "").run:
+        raise SetupError("this task belongs to a run, which `secondsig run --resume` finishes.")
     deadline = time.monotonic() + jobs.SHELL_PATIENCE_S
     subject, verdict = finishing.judge(ws, agent or "", (lambda: time.monotonic() < deadline) if agent else None)
     standing = reports.Standing("", subject.change, verdict)

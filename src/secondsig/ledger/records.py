@@ -60,6 +60,8 @@ class Review(Record, frozen=True):
     thread: str = ""
     by_lens: bool = False
     """Each lens had a call of its own, in this round or the one that it goes on from."""
+    partial: bool = False
+    """Some lens could not run."""
 
 
 class Lesson(Record, frozen=True):
@@ -233,18 +235,22 @@ class Flight(Record, frozen=True):
     """The calling agent does each role itself."""
     role: Role | None = None
     before: str = ""
-    """The snapshot at which the `role` now at work began."""
+    """The snapshot at which the `role` now at work began, or the run began to wait."""
     owed: tuple[tuple[Role, str], ...] = ()
     """Roles that must act before the gate is asked again, each with what it is to be told."""
     breach: str = ""
-    tries: dict[str, int] = {}
+    rounds: dict[str, tuple[str, ...]] = {}
+    """For each step, the content at each time that it held the run."""
+    stopped: int = 0
+    """The ledger's position when it last told the calling agent to turn to the person."""
     approved: str = ""
     """The plan to which the person last said yes."""
     seconds: float = 0
     budgets: dict[str, float] = {}
     """Those that a person set for this run."""
     pushed: str = ""
-    """The last commit on which CI failed."""
+    polls: int = 0
+    """How often CI was asked about the commit last `pushed`."""
     link: str = ""
     learning: bool = False
     """The lessons are committed, and CI has yet to pass on them."""

@@ -46,15 +46,15 @@ def read(done: Finished, *, resumed: bool = False) -> Said:
     except ValueError:
         problem = last_line(done.stderr) or "no message"
         return Said(done.code, problem=problem, trouble="lost-thread" if resumed and done.code else "other")
+    usage = result.get("usage", {})
+    tokens_in = sum(usage.get(f"{kind}input_tokens", 0) for kind in ("", "cache_creation_", "cache_read_"))
+    tokens, usd = (tokens_in, usage.get("output_tokens", 0)), 0 if resumed else result.get("total_cost_usd") or 0
     # An API error still has the subtype "success".
     if done.code != 0 or result.get("is_error"):
         problem = str(result.get("result") or result.get("subtype"))
         resets = re.search(r"resets (.+)", problem)
-        return Said(done.code, problem=problem, trouble=_trouble(result), resets=resets[1] if resets else "")
-    usage = result.get("usage", {})
-    tokens_in = sum(usage.get(f"{kind}input_tokens", 0) for kind in ("", "cache_creation_", "cache_read_"))
+        return Said(done.code, "", problem, _trouble(result), resets[1] if resets else "", tokens=tokens, usd=usd)
     text = json.dumps(result["structured_output"]) if "structured_output" in result else result.get("result", "")
-    tokens, usd = (tokens_in, usage.get("output_tokens", 0)), 0 if resumed else result.get("total_cost_usd") or 0
     return Said(0, text, thread=result.get("session_id", ""), tokens=tokens, usd=usd)
 
 

@@ -81,6 +81,7 @@ class _Round:
             answered[0].reviewer,
             answered[0].thread if complete else "",
             by_lens=bool(panel.each),
+            partial=not complete,
         )
         with ws.ledger.transaction():
             for ruling in rulings.values():

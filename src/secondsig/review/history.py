@@ -55,6 +55,9 @@ def recorded(ws: Workspace, change: Change, brief: Brief, *, deciding: bool = Tr
             continue
         if any(_objected_since(ws, id_, review.heard) for id_ in holding):
             return None
+        # With its findings waived, it would pass for a whole review.
+        if review.partial and review.evidence.outcome is Outcome.FAILED and not holding:
+            return None
         if review.deciding or not deciding or (holding and review.evidence.outcome is Outcome.FAILED):
             return review.evidence
     # A review covers each (path, old, new) in it, so a part of an approved change is approved.

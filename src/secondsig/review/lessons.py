@@ -16,7 +16,7 @@ def note(ws: Workspace, ruling: Ruling, session: str) -> None:
     said, finding = re.search(r"\bLesson: *(\S.{14,})", ruling.why), ws.finding(ruling.id)
     if said and finding and ruling.status == "fixed" and ws.settings.features.learning and not is_plan(finding.path):
         # It may end up in a file that instructs agents, so it is one short line that can hide and import nothing.
-        text = re.sub(r"<!--|-->|(?<!\S)@", "", " ".join(said[1].split()))[:240]
+        text = " ".join(word.lstrip("@") for word in re.sub(r"<!--|-->", " ", said[1]).split())[:240]
         ws.record(Lesson(text, finding.path), finding.id, session)
 
 

@@ -86,13 +86,15 @@ class Panel:
         kept = ws.ledger.items(Sitting, key)
 
         def sit(seat: Seat) -> Sitting:
-            return kept.get(seat.name) or self._until_sure(reviewers, seat, seat == seats[0], abandoned)
+            sitting = kept.get(seat.name) or self._until_sure(reviewers, seat, seat == seats[0], abandoned)
+            # Kept until each lens has answered, so that it is not paid for again after a failure or Ctrl-C.
+            if sitting.answers and len(seats) > 1:
+                ws.ledger.put(sitting, key, seat.name)
+            return sitting
 
         sittings = _side_by_side([partial(sit, seat) for seat in seats], len(seats), abandoned)
-        # Until each lens has answered, the answers of the others are kept, so that they need not be paid for again.
-        complete = all(each.answers for each in sittings)
-        for each in (each for each in sittings if each.answers and len(seats) > 1):
-            ws.ledger.drop(Sitting, key, each.seat.name) if complete else ws.ledger.put(each, key, each.seat.name)
+        for seat in seats if len(seats) > 1 and all(each.answers for each in sittings) else ():
+            ws.ledger.drop(Sitting, key, seat.name)
         return sittings
 
     def _until_sure(self, reviewers: list[Reviewer], seat: Seat, rules: bool, abandoned: threading.Event) -> Sitting:

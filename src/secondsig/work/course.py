@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 
 from secondsig.core.workflow import PLAN_REVIEW, Step, Workflow
-from secondsig.ledger.records import Active, Decision, Skip, Task
+from secondsig.ledger.records import Active, Decision, Flight, Skip, Task
 from secondsig.work import documents
 from secondsig.workspace import Workspace, workflow_files
 
@@ -28,6 +28,12 @@ class Course:
     def plain(self) -> bool:
         """Whether the agent has no steps to perform."""
         return self.task is None and not any(step.instructions for step in self.steps)
+
+    @property
+    def run(self) -> Flight | None:
+        """That of this task, if `secondsig run` drives it."""
+        found = self.ws.ledger.get(Flight, self.ws.worktree)
+        return found if found and self.task and found.task == self.task.id else None
 
     @property
     def enforces_worktree(self) -> bool:

@@ -26,7 +26,7 @@ def instructions(course: Course, step: Step) -> str:
     text = step.instructions.replace("{program}", program).replace("{document}", str(course.document(step)))
     text += f" Headings: {', '.join(step.sections)}." if step.sections else ""
     text += _skill(course, step)
-    return text + (f' To skip it: `{program} next --skip "why"`.' if _may_skip(course, step) else "")
+    return text + (f' To skip it: `{program} next --skip "why"`.' if _may_skip(course, step) and not course.run else "")
 
 
 def _skill(course: Course, step: Step) -> str:
@@ -121,6 +121,8 @@ def skip(ws: Workspace, session: str, reason: str, name: str | None = None) -> N
     step = next((each for each in course.steps if each.name == name), None) if name else verdict.step
     if step is None:
         raise SetupError(f"the workflow has no step {name}." if name else "no step is left to skip.")
+    if course.run and session:
+        raise SetupError("in a run, only the person can skip a step. If it cannot be done, say why you are stuck.")
     if not _may_skip(course, step):
         raise SetupError(
             f"the step {step.name} cannot be skipped"

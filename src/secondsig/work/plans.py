@@ -47,7 +47,9 @@ def of_step(course: Course, step: Step, tree: str = "") -> Change:
 
 def _key(course: Course, step: Step) -> str:
     """Confirmed tests are read-only from then on, so only a document's content need be named."""
-    return digest(course.key, step.name, documents.read(course.document(step)) if "document" in step.needs else "")
+    text = documents.read(course.document(step)) if "document" in step.needs else ""
+    # What is newly asked of a run needs a new yes, even if the planner leaves the plan as it was.
+    return digest(course.key, step.name, text, course.run and course.run.request)
 
 
 def confirm(course: Course, step: Step) -> None:

@@ -62,7 +62,8 @@ def before_tool(ws: Workspace, run: Flight, use: ToolUse) -> Reply:
         return Reply(block=f"secondsig: {use.path} cannot be edited: {why}.")
     for call in () if run.inside else use.calls:
         git, verb = git_call(call), next((word for word in call.arguments if word != "task"), "status")
-        if (git and git.subcommand in _OURS_TO_DO) or (call.program == "secondsig" and verb not in _VERBS):
+        ours = (git and git.subcommand in _OURS_TO_DO) or (call.program == "gh" and "pr" in call.arguments)
+        if ours or (call.program == "secondsig" and verb not in _VERBS):
             return Reply(block="secondsig: the run does that itself. Finish your part, and stop.")
     return Reply()
 

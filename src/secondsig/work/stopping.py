@@ -117,6 +117,9 @@ def _next_round(ws: Workspace, subject: Subject, verdict: Verdict, message: str)
         ws.record(Question(reason + undone, ids, stuck=bool(verdict.owed)), key, session)
         return _ask_person(ws, subject, verdict)
     ws.record(Round(held_by, digest(message)), key, session)
+    if Course(ws, session).run and subject.occasion == "stop":
+        # Only the run knows whose turn it is: a tester must not be told to make its tests pass.
+        return Reply(block=f"secondsig: the run is unfinished. Go on: `{identity.program(ws.env)} run --resume`")
     if verdict.owed:
         return Reply(block=f"secondsig: {guidance.next_step(Course(ws, session), verdict)}")
     return Reply(block=mail.say(ws, session, verdict.blocking, [each for each in verdict.findings if not each.holds]))

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from secondsig.core.change import Change
 from secondsig.core.errors import SetupError
-from secondsig.ledger.records import Active, Task
+from secondsig.ledger.records import Active, Flight, Task
 from secondsig.repo import branches, objects
 from secondsig.repo.git import enclosing
 from secondsig.repo.snapshot import Snapshot
@@ -153,6 +153,8 @@ def close(ws: Workspace, task: Task, session: str) -> Task:
         for worktree in ws.ledger.scopes(Active):
             if (active := ws.ledger.get(Active, worktree)) and active.task == task.id:
                 ws.ledger.drop(Active, worktree)
+                if task.status == "dropped":
+                    ws.ledger.drop(Flight, worktree)
         return save(ws, task, session)
 
 

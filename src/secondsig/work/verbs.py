@@ -9,7 +9,7 @@ from secondsig.core.errors import SetupError
 from secondsig.core.finding import Finding
 from secondsig.core.gate import State, Verdict, decide
 from secondsig.core.workflow import OF_A_STEP, REVIEW, Subject, base_kind
-from secondsig.ledger.records import Call, Decision, Job, Latest, Question, Refused, Remark, Review
+from secondsig.ledger.records import Call, Decision, Flight, Job, Latest, Question, Refused, Remark, Review
 from secondsig.ledger.store import Row
 from secondsig.review import history, quota
 from secondsig.views import messages, reports
@@ -57,6 +57,8 @@ def status(ws: Workspace, session: str = "") -> Status:
     remarks = {finding.id: ws.remarks(finding.id) for each in changes for finding in each.verdict.blocking}
     calls = len(quota.calls_this_hour(user_ledger(ws.env))), ws.settings.review.calls_per_hour
     asked = [] if session else permits.waiting(ws.env, ws.repo.root)
+    runs = filter(None, (ws.ledger.get(Flight, scope) for scope in ws.ledger.scopes(Flight)))
+    asked += [f"The run of {run.task} is unfinished: `secondsig run --resume --task {run.task}`" for run in runs]
     return Status(
         changes,
         remarks,

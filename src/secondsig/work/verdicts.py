@@ -1,7 +1,10 @@
 """Put a subject and its evidence before the gate."""
 
+from collections.abc import Callable
+
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.gate import State, Verdict, decide
+from secondsig.core.settings import RUN
 from secondsig.core.workflow import PROVE, REVIEW, Step, Subject, Workflow, is_review, needs
 from secondsig.ledger.records import Decision, Question, Round
 from secondsig.ledger.store import Row
@@ -93,7 +96,9 @@ def assess(ws: Workspace, subject: Subject, *, since: int | None = None) -> Verd
                 subject.change.files or kind not in PROVE.needs or subject.occasion not in ("check", "review")
             ):
                 evidence |= {kind: item} if (item := sources.look(step, kind)) else {}
-    asked = questions(ws, subject.session) if subject.session and subject.occasion not in ("check", "review") else []
+    # A run stops for its own questions, and the person answers by resuming it.
+    may_ask = subject.session and subject.occasion not in ("check", "review") and not subject.session.startswith(RUN)
+    asked = questions(ws, subject.session) if may_ask else []
     findings = ws.standing(id_ for item in evidence.values() for id_ in item.findings)
     refused = {id_ for item in evidence.values() if is_review(item.kind) for id_ in item.findings}
     return decide(
@@ -107,7 +112,14 @@ def assess(ws: Workspace, subject: Subject, *, since: int | None = None) -> Verd
     )
 
 
-def advance(ws: Workspace, subject: Subject, cancelled: CancelCheck) -> Verdict:
+def advance(
+    ws: Workspace,
+    subject: Subject,
+    cancelled: CancelCheck,
+    *,
+    starting: Callable[[str], None] = lambda kind: None,
+    insist: bool = False,
+) -> Verdict:
     """Produce what is missing, in the workflow's order, until the gate needs someone. Failing code is not reviewed."""
     since, tried = ws.ledger.position(), set[str]()
     while True:
@@ -115,10 +127,14 @@ def advance(ws: Workspace, subject: Subject, cancelled: CancelCheck) -> Verdict:
         note_accepted_tests(ws, subject, verdict)
         wanted = [*(item.kind for item in verdict.unverified), *verdict.missing[:1]]
         kind = next((each for each in wanted if each not in tried), None)
-        if kind is None or verdict.state in (State.OPEN, State.AGENT_MUST_ACT) or verdict.held_for_person:
+        # A step that could not be judged is tried again, though the turn has passed to someone by now.
+        again = subject.occasion == "next" and any(item.kind == kind for item in verdict.unverified)
+        settled = verdict.state in (State.OPEN, State.AGENT_MUST_ACT) or verdict.held_for_person
+        if kind is None or (settled and not again):
             return verdict
+        starting(kind)
         tried.update(PROVE.needs if kind in PROVE.needs else [kind])
-        Sources(ws, subject, since).produce(kind, cancelled)
+        Sources(ws, subject, since).produce(kind, cancelled, insist=insist)
 
 
 def note_accepted_tests(ws: Workspace, subject: Subject, verdict: Verdict) -> None:

@@ -1,0 +1,61 @@
+"""The person's yes to the plan, and what follows from a plan that changed."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from secondsig.autopilot import flights
+from secondsig.autopilot.journal import Halt, Journal, Wait
+from secondsig.core.evidence import Outcome
+from secondsig.core.gate import Verdict
+from secondsig.core.workflow import PLAN_REVIEW, Step, base_kind
+from secondsig.ledger.records import Request
+from secondsig.views import messages
+from secondsig.work import documents, plans, tasks
+from secondsig.work.course import Course
+
+Approves = Callable[[str, bool], bool | str]
+"""Shown the plan, and told whether its review left nothing open, the person says yes, no, or what to change."""
+
+
+def ask(journal: Journal, approves: Approves | None, step: Step, verdict: Verdict) -> None:
+    document = flights.document(journal.ws)
+    if approves is None:
+        how = f"They approve it with /approve, or with `secondsig approve` in {journal.ws.repo.root}."
+        raise Wait(f"The plan waits for the person's approval: {document}\nShow it to them, and stop. {how}")
+    reviews = [item for item in verdict.evidence if base_kind(item.kind) == PLAN_REVIEW]
+    failed = [item for item in reviews if item.outcome is Outcome.COULD_NOT_RUN]
+    doubts = [f"{'Not reviewed' if item in failed else 'Review'}: {item.detail}" for item in reviews]
+    raised = {id_ for item in reviews for id_ in item.findings}
+    advice = [messages.headline(each) for each in verdict.findings if each.id in raised and not each.doubt]
+    agreed = not failed and not any(item.owed_by for item in reviews)
+    with journal.off_the_clock():
+        answer = approves("\n".join([documents.read(document), *doubts, *advice]), agreed)
+    if answer is False:
+        ways = f"Edit it if you like, then {journal.resume}" + ", with --yes to approve it unasked" * agreed
+        raise Halt(f"The plan is not approved. It is in {document}\n{ways}.")
+    if answer is True:
+        plans.confirm(Course(journal.ws, journal.run.session), step)
+    else:
+        replan(journal, answer)
+
+
+def replan(journal: Journal, more: str) -> None:
+    asked, run = journal.ws.masker.clean(more), journal.run
+    journal.ws.record(Request(asked), session=run.session)
+    journal.note(request=f"{run.request}\n{asked}", owed=(("planner", f"The person now asks: {asked}"),), rounds={})
+
+
+def adopt(journal: Journal) -> bool:
+    """Whether a new plan was approved. Its criteria become the task's, and what is new in it needs tests."""
+    ws, run, plan = journal.ws, journal.run, documents.read(flights.document(journal.ws))
+    course = Course(ws, run.session)
+    if plan == run.approved or not plans.is_confirmed(course, flights.planning(course)):
+        return False
+    task = tasks.named(ws, run.task)
+    before, now = (tasks.tidy(ws, documents.items(documents.section(x, "Criteria"))) for x in (run.approved, plan))
+    criteria = [*(each for each in task.criteria if each not in before), *now]
+    tasks.save(ws, replace(task, criteria=tuple(dict.fromkeys(criteria)) or (task.title,)), run.session)
+    ws.record(Request(ws.masker.clean(f"The approved plan:\n{plan}")), session=run.session)
+    journal.note(approved=plan, owed=(("tester", "The plan has changed."),) * bool(run.approved), rounds={})
+    return True

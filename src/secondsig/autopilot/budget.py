@@ -1,0 +1,46 @@
+"""A run's budgets of time, calls, tokens and dollars. Resuming renews none of them."""
+
+import time
+
+from secondsig.autopilot.journal import Journal
+from secondsig.core.errors import CouldNotRun
+from secondsig.ledger.records import Call
+from secondsig.work import jobs
+
+
+def seconds_left(journal: Journal) -> float:
+    return journal.ws.settings.run.minutes * 60 - journal.seconds
+
+
+def _used(journal: Journal) -> dict[str, float]:
+    calls = [row.value for row in journal.ws.ledger.rows(Call, worktree=journal.ws.worktree) if row.value.transcript]
+    usd, tokens = sum(each.usd for each in calls), sum(each.tokens_in + each.tokens_out for each in calls)
+    return {"minutes": journal.seconds / 60, "calls": len(calls), "usd": usd, "tokens": tokens}
+
+
+def usd_left(journal: Journal) -> float:
+    return journal.ws.settings.run.usd - _used(journal)["usd"]
+
+
+def spent(journal: Journal, *names: str) -> str:
+    """Says which of these budgets is spent, if one is. With no `names`, of all."""
+    for name, used in _used(journal).items():
+        if name in (names or [name]) and used >= (limit := getattr(journal.ws.settings.run, name)):
+            return f"the budget is spent ({name} = {limit:g}); add --{name}"
+    return ""
+
+
+def require(journal: Journal, *names: str) -> None:
+    if cause := spent(journal, *names):
+        raise CouldNotRun(cause)
+
+
+def summary(journal: Journal) -> str:
+    used = _used(journal)
+    cost = f", ${used['usd']:.2f} as far as reported" * bool(used["usd"])
+    return f"{used['minutes']:.1f} minutes, {used['calls']} calls, {used['tokens']:,} tokens{cost}"
+
+
+def patient(journal: Journal) -> bool:
+    """Whether the shell of an agent that called us will wait any longer."""
+    return time.monotonic() < journal.began + jobs.SHELL_PATIENCE_S

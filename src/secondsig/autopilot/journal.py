@@ -1,0 +1,89 @@
+"""What a run remembers, whose turn is next, and the words in which it stops."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+from msgspec.structs import replace
+
+from secondsig.autopilot import flights
+from secondsig.core.change import digest
+from secondsig.core.finding import Finding
+from secondsig.core.gate import Verdict, why_escalate
+from secondsig.core.workflow import Role
+from secondsig.ledger.records import Flight
+from secondsig.views import messages
+from secondsig.work import claims, documents, identity
+from secondsig.workspace import Workspace
+
+
+class Halt(Exception):
+    """The run cannot go on by itself for now. Nothing is lost."""
+
+    def __init__(self, text: str, status: int = 1) -> None:
+        self.text, self.status = text, status
+
+
+class Wait(Halt):
+    """The run only waits, so no file has a reason to change."""
+
+
+class Journal:
+    def __init__(self, ws: Workspace, run: Flight, say: Callable[[str], None]) -> None:
+        self.ws, self.run, self.say = ws, run, say
+        self.began = self._counted = time.monotonic()
+        self.resume = f"`{identity.program(ws.env)} run --resume`"
+
+    @property
+    def seconds(self) -> float:
+        """Of the whole run."""
+        return self.run.seconds + time.monotonic() - self._counted
+
+    def note(self, **fields: Any) -> None:
+        self.run, self._counted = replace(self.run, **fields, seconds=self.seconds), time.monotonic()
+        self.ws.ledger.put(self.run, self.ws.worktree)
+
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        self.note()
+        try:
+            yield
+        finally:
+            self._counted = time.monotonic()
+
+    def told(self, findings: Sequence[Finding]) -> str:
+        return "\n".join(messages.listing(findings, {each.id: self.ws.remarks(each.id) for each in findings}))
+
+    def count_round(self, step: str, trouble: str) -> None:
+        """Stops the run where one more would be wasted."""
+        ws, earlier = self.ws, self.run.rounds.get(step, ())
+        present = digest(claims.observe(ws).tree, documents.read(flights.document(ws)))
+        if why := why_escalate(earlier, present, ws.settings.review.max_rounds):
+            self.stop(f"The step {step} is not passed: {why}.\n{trouble}".strip())
+        self.note(rounds=self.run.rounds | {step: (*earlier, present)})
+
+    def owe(self, step: str, role: Role, note: str) -> None:
+        self.count_round(step, note)
+        self.note(owed=(*self.run.owed, (role, note)))
+
+    def stop(self, why: str, status: int = 1) -> NoReturn:
+        root = self.ws.repo.root
+        if self.run.inside:
+            self.note(stopped=self.ws.ledger.position())
+            raise Halt(f"{why}\nThat is the person's to decide, in {root}. Tell them, and stop.", status)
+        ways = (
+            'mend it yourself, or use `secondsig waive ID "why"`, `secondsig approve` or `secondsig next --skip "why"`'
+        )
+        then = f'Then {self.resume}. To change the plan instead: {self.resume[:-1]} "what to change"`.'
+        raise Halt(f"{why}\nIn {root}, {ways}.\n{then}", status)
+
+    def hand_over(self, verdict: Verdict) -> NoReturn:
+        causes = {item.detail: messages.unverified(item, with_cause=True) for item in reversed(verdict.unverified)}
+        if causes:
+            ways = "" if self.run.inside else f" To go on without it, first `secondsig approve` in {self.ws.repo.root}."
+            raise Halt("\n".join([*causes.values(), f"To try again: {self.resume}.{ways}"]), 3)
+        if verdict.handed_over:
+            self.stop("You said that you are stuck, and that is not settled yet.")
+        why = "No reviewer signed these" if self.ws.trust.reviewers else "No reviewer is set to sign these"
+        self.stop(f"{why}:\n{self.told(verdict.blocking or verdict.findings)}")
