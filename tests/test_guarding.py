@@ -119,19 +119,6 @@ def test_text_reaches_a_post_in_many_ways_and_is_scanned_in_each(project):
     ] == []
 
 
-def test_a_damaged_ledger_does_not_open_the_guard(world, project):
-    session = project.init().session()
-    for file in (project.root / ".git" / "secondsig").glob("ledger.db*"):
-        file.unlink()
-    project.write({".git/secondsig/ledger.db": "junk" * 1000})
-    for process in world.processes("runtime.resident"):
-        process.kill()
-    for command, decision in (("git push --force", "deny"), ("rm calc.py", "ask")):
-        payload = session.payload("PreToolUse", tool_name="Bash", tool_input={"command": command})
-        assert f'"permissionDecision": "{decision}"' in world.run(*session.line("PreToolUse"), stdin=payload).stdout
-    (world.home / ".local" / "state" / "secondsig" / "errors.log").unlink()
-
-
 def test_the_backup_is_of_the_repository_that_the_command_names_and_says_what_it_leaves_out(world, project):
     other = world.repo(name="other")
     other.write({"n.ipynb": '{"cells": [], "outputs": "kept"}', "secrets.yaml": "a: 1"})

@@ -15,6 +15,8 @@ class ToolCall(msgspec.Struct, frozen=True):
     end: int | None = None
     asked: bool = False
     """The person was asked first, and may have edited files before answering."""
+    unannounced: bool = False
+    """Only its end was heard of."""
 
     def covers(self, moment: int) -> bool:
         return self.start <= moment and (self.end is None or moment <= self.end)

@@ -7,11 +7,16 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             key TEXT NOT NULL, at REAL NOT NULL, body TEXT NOT NULL)""",
         "CREATE INDEX records_by_key ON records (kind, key)",
         "CREATE INDEX records_by_session ON records (kind, session)",
+        "CREATE INDEX records_by_worktree ON records (kind, worktree)",
         "CREATE INDEX records_by_kind ON records (kind)",
         "CREATE TRIGGER no_update BEFORE UPDATE ON records BEGIN SELECT RAISE(ABORT, 'append-only'); END",
-        "CREATE TRIGGER no_delete BEFORE DELETE ON records BEGIN SELECT RAISE(ABORT, 'append-only'); END",
+        # Only caches, backups and the guard's log can be pruned.
+        """CREATE TRIGGER no_delete BEFORE DELETE ON records
+            WHEN old.kind NOT IN ('Run', 'Opinion', 'Backup', 'Guarded')
+            BEGIN SELECT RAISE(ABORT, 'append-only'); END""",
         """CREATE TABLE state (
-            kind TEXT NOT NULL, scope TEXT NOT NULL, key TEXT NOT NULL, body TEXT NOT NULL,
+            kind TEXT NOT NULL, scope TEXT NOT NULL, key TEXT NOT NULL, at REAL NOT NULL, body TEXT NOT NULL,
             PRIMARY KEY (kind, scope, key)) WITHOUT ROWID""",
+        "CREATE INDEX state_by_time ON state (kind, scope, at)",
     ),
 )

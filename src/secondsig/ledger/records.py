@@ -365,12 +365,26 @@ class Mail(Record, frozen=True):
 class Pause(Record, frozen=True):
     span: Literal["turn", "session", "time"]
     until: float = 0
+    since: float = 0
 
 
 class Latest(Record, frozen=True):
     """The change last judged in a worktree, for `status` once no agent has work there."""
 
     subject: Subject
+
+
+class Rebuilt(Record, frozen=True):
+    """The ledger was damaged, and rows may be lost."""
+
+    kept: str
+    """The damaged file."""
+
+
+class Pruned(Record, frozen=True):
+    """When the last pruning was started."""
+
+    at: float
 
 
 # State in the user's own ledger, across repositories.
@@ -410,6 +424,7 @@ class BackOff(Record, frozen=True):
     cause: str
     until: float
     failures: int
+    since: float = 0
 
 
 class Receipt(Record, frozen=True):

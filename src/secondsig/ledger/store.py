@@ -5,22 +5,18 @@ A value is filed under the name of its class, so those names are part of the sto
 
 import gc
 import json
-import sqlite3
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 from weakref import WeakSet
 
 import msgspec
 
-from secondsig.core.errors import SetupError
-from secondsig.ledger.migrations import MIGRATIONS
+from secondsig.ledger.database import Database, LedgerError
 from secondsig.system.files import private_dir
-from secondsig.system.locks import Lock
 
 T = TypeVar("T", bound=msgspec.Struct)
 
@@ -38,107 +34,86 @@ def _encode(value: msgspec.Struct) -> str:
     return json.dumps(msgspec.to_builtins(value))
 
 
-def _decode(kind: type[T], body: str) -> T:
-    return msgspec.convert(json.loads(body), kind)
-
-
-class Ledger:
+class Ledger(Database):
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self._lock = threading.RLock()
-        self._db = sqlite3.connect(path, timeout=20, isolation_level=None, check_same_thread=False)
-        if self._version() != len(MIGRATIONS):
-            self._migrate()
-        self._db.execute("PRAGMA synchronous = NORMAL")
+        super().__init__(path)
         _OPEN.add(self)
 
-    def close(self) -> None:
-        self._db.close()
+    def _decode(self, kind: type[T], body: str) -> T:
+        try:
+            fields = json.loads(body)
+        except json.JSONDecodeError:
+            # SQLite keeps no checksums, so damage inside a row shows only here.
+            self.rebuild()
+            raise LedgerError(f"{self.path} was damaged, and has been rebuilt. Try again.") from None
+        return msgspec.convert(fields, kind)
 
-    def _version(self) -> int:
-        return int(self._query("PRAGMA user_version")[0][0])
-
-    def _migrate(self) -> None:
-        # Switching to WAL does not wait for other connections as statements do.
-        with Lock(self.path.with_suffix(".migrating")).held():
-            if self._version() > len(MIGRATIONS):
-                raise SetupError(f"{self.path} was written by a newer secondsig. Upgrade secondsig.")
-            self._query("PRAGMA journal_mode = WAL")
-            with self.transaction():
-                for step in MIGRATIONS[self._version() :]:
-                    for statement in step:
-                        self._query(statement)
-                self._query(f"PRAGMA user_version = {len(MIGRATIONS)}")
-
-    def _query(self, sql: str, *values: object) -> list[Any]:
+    def change(self, sql: str, *values: object) -> int:
+        """How many rows it changed."""
         with self._lock:
-            return self._db.execute(sql, values).fetchall()
-
-    @contextmanager
-    def transaction(self, *, reading: bool = False) -> Iterator[None]:
-        with self._lock:
-            if self._db.in_transaction:
-                yield
-                return
-            self._db.execute("BEGIN" if reading else "BEGIN IMMEDIATE")
-            with self._db:
-                yield
+            self.query(sql, *values)
+            return int(self.query("SELECT changes()")[0][0])
 
     def add(self, value: msgspec.Struct, key: str = "", *, worktree: str = "", session: str = "") -> None:
         row = (type(value).__name__, worktree, session, key, time.time(), _encode(value))
-        self._query("INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?)", *row)
+        self.query("INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?)", *row)
 
     def rows(self, kind: type[T], *, after: int = 0, limit: int = -1, **where: str) -> list[Row[T]]:
         """Newest first. `where` may name `key`, `worktree` and `session`."""
         conditions = "".join(f" AND {column} = ?" for column in where)
-        sql = f"SELECT id, at, session, key, body FROM records WHERE kind = ? AND id > ?{conditions} ORDER BY id DESC"
-        found = self._query(f"{sql} LIMIT ?", kind.__name__, after, *where.values(), limit)
-        return [Row(id_, at, session, key, _decode(kind, body)) for id_, at, session, key, body in found]
+        # With no statistics, SQLite might go through all of a worktree's rows for one key.
+        index = next((column for column in ("key", "session", "worktree") if column in where), "kind")
+        sql = f"SELECT id, at, session, key, body FROM records INDEXED BY records_by_{index} WHERE kind = ? AND id > ?"
+        found = self.query(f"{sql}{conditions} ORDER BY id DESC LIMIT ?", kind.__name__, after, *where.values(), limit)
+        return [Row(id_, at, session, key, self._decode(kind, body)) for id_, at, session, key, body in found]
 
     def last(self, kind: type[T], **where: str) -> Row[T] | None:
         return next(iter(self.rows(kind, after=0, limit=1, **where)), None)
 
     def position(self) -> int:
-        return int(self._query("SELECT coalesce(max(id), 0) FROM records")[0][0])
+        return int(self.query("SELECT coalesce(max(id), 0) FROM records")[0][0])
 
     def put(self, value: msgspec.Struct, scope: str, key: str = "") -> None:
-        self._query("REPLACE INTO state VALUES (?, ?, ?, ?)", type(value).__name__, scope, key, _encode(value))
+        row = (type(value).__name__, scope, key, time.time(), _encode(value))
+        self.query("REPLACE INTO state VALUES (?, ?, ?, ?, ?)", *row)
 
     def get(self, kind: type[T], scope: str, key: str = "") -> T | None:
-        found = self._query(
-            "SELECT body FROM state WHERE kind = ? AND scope = ? AND key = ?", kind.__name__, scope, key
-        )
-        return _decode(kind, found[0][0]) if found else None
+        found = self.query("SELECT body FROM state WHERE kind = ? AND scope = ? AND key = ?", kind.__name__, scope, key)
+        return self._decode(kind, found[0][0]) if found else None
 
-    def items(self, kind: type[T], scope: str) -> dict[str, T]:
-        found = self._query("SELECT key, body FROM state WHERE kind = ? AND scope = ?", kind.__name__, scope)
-        return {key: _decode(kind, body) for key, body in found}
+    def items(self, kind: type[T], scope: str, prefix: str = "") -> dict[str, T]:
+        sql = "SELECT key, body FROM state WHERE kind = ? AND scope = ? AND key BETWEEN ? AND ?"
+        found = self.query(sql, kind.__name__, scope, prefix, f"{prefix}\U0010ffff")
+        return {key: self._decode(kind, body) for key, body in found}
+
+    def newest(self, kind: type[T], scope: str, limit: int) -> dict[str, T]:
+        """The items that were written last, oldest first."""
+        sql = "SELECT key, body FROM state WHERE kind = ? AND scope = ? ORDER BY at DESC LIMIT ?"
+        return {key: self._decode(kind, body) for key, body in reversed(self.query(sql, kind.__name__, scope, limit))}
 
     def scopes(self, kind: type[T]) -> list[str]:
-        return [scope for (scope,) in self._query("SELECT DISTINCT scope FROM state WHERE kind = ?", kind.__name__)]
+        return [scope for (scope,) in self.query("SELECT DISTINCT scope FROM state WHERE kind = ?", kind.__name__)]
 
     def worktrees_of(self, kind: type[T], key: str) -> list[str]:
-        sql = "SELECT DISTINCT worktree FROM records WHERE kind = ? AND key = ?"
-        return [worktree for (worktree,) in self._query(sql, kind.__name__, key)]
+        sql = "SELECT DISTINCT worktree FROM records INDEXED BY records_by_key WHERE kind = ? AND key = ?"
+        return [worktree for (worktree,) in self.query(sql, kind.__name__, key)]
 
     def drop(self, kind: type[T], scope: str, key: str = "") -> None:
-        self._query("DELETE FROM state WHERE kind = ? AND scope = ? AND key = ?", kind.__name__, scope, key)
+        self.query("DELETE FROM state WHERE kind = ? AND scope = ? AND key = ?", kind.__name__, scope, key)
 
     def once(self, scope: str, key: str) -> bool:
         """True the first time only."""
-        with self._lock:
-            sql = "INSERT OR IGNORE INTO state VALUES ('Once', ?, ?, '')"
-            return self._db.execute(sql, (scope, key)).rowcount == 1
+        return self.change("INSERT OR IGNORE INTO state VALUES ('Once', ?, ?, ?, '{}')", scope, key, time.time()) == 1
 
     def happened(self, scope: str, key: str) -> bool:
-        return bool(self._query("SELECT 1 FROM state WHERE kind = 'Once' AND scope = ? AND key = ?", scope, key))
+        return bool(self.query("SELECT 1 FROM state WHERE kind = 'Once' AND scope = ? AND key = ?", scope, key))
 
 
 _OPEN = WeakSet[Ledger]()
 
 
 @lru_cache(maxsize=32)
-def _connection(path: Path, inode: int) -> Ledger:
+def _connection(path: Path) -> Ledger:
     return Ledger(path)
 
 
@@ -163,7 +138,10 @@ def close_unused() -> None:
 def open_ledger(folder: Path) -> Ledger:
     """Connections are kept: closing the last one costs a sync to disk, which a hook cannot afford."""
     path = folder / "ledger.db"
-    if not path.exists():
+    if missing := not path.exists():
         private_dir(folder)
-        sqlite3.connect(path).close()
-    return _connection(path, path.stat().st_ino)
+    ledger = _connection(path)
+    if missing:
+        ledger.close()
+    ledger.check_version()
+    return ledger

@@ -38,8 +38,9 @@ exit $status"""
 
 def _hooks_environment(ws: Workspace, session: str) -> Env:
     """An agent's shell could set a variable that steers the tests, so runs for an agent use its host's environment."""
-    sessions = ws.ledger.items(Session, "") if session else {}
-    known = sessions.get(session) or max(sessions.values(), key=lambda each: each.started, default=None)
+    sessions = ws.ledger.newest(Session, "", 20) if session else {}
+    own = ws.ledger.get(Session, "", session)
+    known = own or max(sessions.values(), key=lambda each: each.started, default=None)
     given = for_child(ws.env)
     if known is None:
         return given

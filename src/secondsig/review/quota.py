@@ -43,9 +43,9 @@ def spend_in_run(ledger: Ledger, worktree: str, cap: int) -> None:
 
 
 def resting(user: Ledger, reviewer: str) -> str | None:
-    """The cause, while a reviewer is left alone."""
+    """The cause, while a reviewer is left alone. Setting the clock back ends that, and does not prolong it."""
     pause = user.get(BackOff, "", reviewer)
-    return pause.cause if pause and pause.until > time.time() else None
+    return pause.cause if pause and pause.since <= time.time() < pause.until else None
 
 
 def back_off(user: Ledger, reviewer: str, cause: str, resets: str) -> None:
@@ -54,7 +54,7 @@ def back_off(user: Ledger, reviewer: str, cause: str, resets: str) -> None:
     until = reset_moment(resets, datetime.now().astimezone()) or time.time() + min(
         FIRST_PAUSE_S * 2 ** (failures - 1), HOUR
     )
-    user.put(BackOff(cause, until, failures), "", reviewer)
+    user.put(BackOff(cause, until, failures, time.time()), "", reviewer)
 
 
 def recovered(user: Ledger, reviewer: str) -> None:

@@ -3,12 +3,24 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from secondsig.core.event import Reply
 from secondsig.core.wording import printable
+from secondsig.guard.reading.git import git_call
+from secondsig.repo.git import enclosing
 from secondsig.system import crashes
 from secondsig.system.environment import AGENT_MARKERS, Env
 from secondsig.system.paths import resolved
 from secondsig.work import committing, identity
-from secondsig.workspace import trusted
+from secondsig.work.guarding import ToolUse
+from secondsig.workspace import trust, trusted
+
+
+def undecided(use: ToolUse, cause: str) -> Reply:
+    """Before a command whose check failed. Some hosts and repositories run no git hook that would refuse it."""
+    for git in filter(None, map(git_call, use.calls)):
+        if git.subcommand in ("commit", "push") and any(map(trust.load, enclosing(Path(git.cwd), use.env))):
+            return Reply(block=f"secondsig cannot check this {git.subcommand}: {cause} Tell the person.")
+    return Reply()
 
 
 def respond(arguments: Sequence[str], env: Env, stdin: bytes) -> tuple[int, bytes, bytes]:

@@ -82,7 +82,8 @@ def _handled(event: Event, env: Env, arguments: Sequence[str], listening: Callab
     except Cancelled:
         return Reply()
     except Exception as error:
-        reply = _fault(event, env, error) + _bare_guard(event, env)
+        cause = crashes.describe(error, env)
+        reply = _fault(event, env, cause) + _bare_guard(event, env, cause)
     with suppress(sqlite3.Error, OSError, SetupError):
         reply = reply if event.shows_messages else _relayed(event, env, reply)
         if event.moment is Moment.STOP and reply.block:
@@ -111,19 +112,21 @@ def _ours(event: Event, env: Env) -> bool:
     return not twin
 
 
-def _bare_guard(event: Event, env: Env) -> Reply:
+def _bare_guard(event: Event, env: Env, cause: str) -> Reply:
     """The guard needs no ledger and no settings, so it still answers when those are what failed."""
     try:
-        return ToolUse(event, None, env).guard() if event.moment is Moment.BEFORE_TOOL else Reply()
+        use = ToolUse(event, None, env)
+        return use.guard() + git_hook.undecided(use, cause) if event.moment is Moment.BEFORE_TOOL else Reply()
     except Exception:
         return Reply(ask="secondsig could not check this call.")
 
 
-def _fault(event: Event, env: Env, error: Exception) -> Reply:
-    message = f"secondsig failed, so this work is unverified: {crashes.describe(error, env)}"
+def _fault(event: Event, env: Env, cause: str) -> Reply:
+    message = f"secondsig failed, so this work is unverified: {cause}"
     if event.moment is Moment.PERSON_COMMAND:
         return Reply(block=message)
     with suppress(Exception):
-        if not user_ledger(env).once(event.session, digest(message, event.moment is Moment.STOP)):
+        # Each stop ends other work, so each is labelled.
+        if event.moment is not Moment.STOP and not user_ledger(env).once(event.session, digest(message)):
             return Reply()
     return Reply(to_person=message)

@@ -19,7 +19,7 @@ from secondsig.system import client, crashes, process
 from secondsig.system.files import stamp
 from secondsig.system.native import native
 from secondsig.system.process import CancelCheck
-from secondsig.work import claims, jobs, mail, test_first, verdicts
+from secondsig.work import claims, jobs, mail, pruning, test_first, verdicts
 from secondsig.work.course import Course
 from secondsig.work.sources import Sources
 from secondsig.workspace import Workspace, trust, trusted
@@ -64,6 +64,8 @@ class Worker:
                     self._judge(job.fixed)
                 elif job.deciding == self.change.key or settled:
                     self._collect(Subject(self.change, self.session))
+                    self._finish(job)
+                elif not self.ws.alive(self.session):
                     self._finish(job)
             time.sleep(jobs.POLL_S)
             self.poll()
@@ -160,13 +162,16 @@ def main(root: str, session: str, lease: str) -> None:
     try:
         while True:
             Worker(ws, session).serve()
+            pruning.start_if_due(ws)
             if not _is_asked_again(ws, session):
                 break
     except Exception as error:
-        cause = f"secondsig failed: {crashes.describe(error, ws.env)}"
-        job = jobs.current(ws, session)
-        verdicts.give_up(ws, (job and job.fixed) or verdicts.live(ws, session), cause)
-        jobs.drop(ws, session)
+        # After an upgrade this process is half of each version, so the job is left to the next.
+        if stamp(client.FILE) == INSTALLED:
+            cause = f"secondsig failed: {crashes.describe(error, ws.env)}"
+            job = jobs.current(ws, session)
+            verdicts.give_up(ws, (job and job.fixed) or verdicts.live(ws, session), cause)
+            jobs.drop(ws, session)
     # A job that came in just now found the lease still held.
     native.unlock(int(lease))
     if ws.repo.store.exists() and (again := trusted(Path(root), os.environ)):

@@ -1,7 +1,9 @@
 """Where a bug of ours is written down, for a report."""
 
+import errno
 import time
 import traceback
+from pathlib import Path
 
 from secondsig.core.errors import SetupError
 from secondsig.core.wording import printable
@@ -9,14 +11,26 @@ from secondsig.system.environment import Env, state_dir
 from secondsig.system.files import private_dir
 
 MAX_LOG_BYTES = 2**20
+NO_BUG = {
+    errno.ENOSPC: "Free some space on that disk.",
+    errno.EDQUOT: "Free some space on that disk.",
+    errno.EROFS: "Check that you can write to it.",
+    errno.EACCES: "Check that you can write to it.",
+}
+
+
+def log_file(env: Env) -> Path:
+    return state_dir(env) / "errors.log"
 
 
 def describe(error: Exception, env: Env) -> str:
     """One line for the person. The log gets the frames but not the message, which may quote their code."""
     if isinstance(error, SetupError):
         return printable(str(error))
+    if isinstance(error, OSError) and (fix := NO_BUG.get(error.errno or 0)):
+        return printable(f"cannot use {error.filename or 'a file'}: {error.strerror}. {fix}")
     cause = printable(f"{type(error).__name__}: {str(error)[:200]}")
-    log = state_dir(env) / "errors.log"
+    log = log_file(env)
     try:
         private_dir(log.parent)
         mode = "w" if log.exists() and log.stat().st_size > MAX_LOG_BYTES else "a"

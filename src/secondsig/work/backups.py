@@ -19,7 +19,6 @@ from secondsig.toolchains.protocol import inside
 from secondsig.work import claims
 from secondsig.workspace import Workspace
 
-KEPT_S = 30 * 24 * 3600
 RESTORE = "secondsig restore"
 
 
@@ -66,7 +65,8 @@ def _stashed(ws: Workspace, stash: str, base: str, index: str, untracked: str = 
 
 
 def recent(ws: Workspace) -> list[Row[Backup]]:
-    return [row for row in ws.ledger.rows(Backup, limit=500, worktree=ws.worktree) if row.at > time.time() - KEPT_S]
+    """Pruning decides how long they last, so that a wrong clock hides none."""
+    return ws.ledger.rows(Backup, limit=500, worktree=ws.worktree)
 
 
 def is_taken(root: Path, path: str) -> bool:

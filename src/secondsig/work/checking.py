@@ -15,7 +15,7 @@ from secondsig.review import history
 from secondsig.system.paths import resolved
 from secondsig.system.process import never
 from secondsig.views.reports import Planned, Standing
-from secondsig.work import claims, plans, verdicts
+from secondsig.work import claims, plans, pruning, verdicts
 from secondsig.work.sources import Sources
 from secondsig.workspace import Workspace
 
@@ -45,6 +45,7 @@ def check(
         # An agent may not roll the dice again until it likes the answer.
         sources.produce("review", never, insist=not agent, fresh=fresh and not agent)
     ws.ledger.put(Latest(subject), ws.worktree)
+    pruning.start_if_due(ws)
     return Standing("", subject.change, verdicts.assess(ws, subject, since=sources.since))
 
 

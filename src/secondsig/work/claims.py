@@ -9,16 +9,17 @@ import msgspec
 
 from secondsig.core.change import ABSENT, Change, Entry, Files, digest, object_id
 from secondsig.core.ownership import ToolCall, claimants
-from secondsig.ledger.records import Active, Claim, Reflog, Session, Unwatched
+from secondsig.ledger.records import Active, Claim, Rebuilt, Reflog, Session, Unwatched
 from secondsig.repo import history, objects, snapshot, withheld
 from secondsig.repo.git import enclosing, joined
 from secondsig.repo.snapshot import Snapshot
 from secondsig.repo.tree import Tree
-from secondsig.system.files import stamp
+from secondsig.system.files import clock, stamp
 from secondsig.work import passed
 from secondsig.workspace import Workspace
 
 PARKED = "parked"
+NEWEST_PARKED = 200
 NOTHING = Change("", {})
 
 
@@ -29,7 +30,10 @@ def observe(ws: Workspace) -> Snapshot:
         now = snapshot.take(ws.repo, ws.settings, seen)
         cursor = (ledger.get(Reflog, worktree) or Reflog(())).cursor
         moves, cursor = history.moves_since(ws.repo, (seen or now).head, cursor, now.head)
-        calls = ledger.items(ToolCall, worktree)
+        if moves and moves[0].old != now.head and not ws.repo.resolve(f"{moves[0].old}^{{tree}}"):
+            # The last HEAD was rewritten and collected. What that did to the files is judged as any edit is.
+            del moves[0]
+        calls = _in_order(ledger.items(ToolCall, worktree), clock(ws.repo.objects))
         abandoned = {id_ for id_, call in calls.items() if call.end is None and not ws.alive(call.session)}
         update = _Update(
             ws, seen or now, now, [call for id_, call in calls.items() if call.path or id_ not in abandoned]
@@ -44,13 +48,27 @@ def observe(ws: Workspace) -> Snapshot:
             for path, claim in claims.items():
                 ledger.put(claim, worktree, digest(path)) if claim else ledger.drop(Claim, worktree, digest(path))
             for claim in parked:
-                ledger.put(claim, PARKED, digest(claim.path, claim.entry))
+                ledger.put(claim, PARKED, _parking_key(claim.path, claim.entry))
             for id_, call in calls.items():
-                if id_ in abandoned or (call.end is not None and call.end < now.taken):
+                if id_ in abandoned or (call.end is not None and (call.end < now.taken or not call.start)):
                     ledger.drop(ToolCall, worktree, id_)
             ledger.put(now, worktree)
             ledger.put(Reflog(cursor), worktree)
     return now
+
+
+def _in_order(calls: dict[str, ToolCall], now: int) -> dict[str, ToolCall]:
+    """A call during or after which the clock was set back may have changed any file."""
+    return {
+        id_: call
+        if call.start <= (call.end or now) <= now
+        else msgspec.structs.replace(call, start=0, end=call.end and now)
+        for id_, call in calls.items()
+    }
+
+
+def _parking_key(path: str, entry: Entry) -> str:
+    return digest(path) + digest(entry)
 
 
 def _follow_in_task(ws: Workspace, move: history.Move) -> None:
@@ -76,10 +94,19 @@ class _Update:
         for path, (old, new) in self.edits.items():
             claim = self.before.get(path) or Claim(path, old, old, frozenset())
             self.working[path] = msgspec.structs.replace(claim, entry=new)
+        for call in calls:
+            if call.path and call.unannounced and call.path not in self.working:
+                self._claim_late(call.path, call.session)
         self.made: dict[tuple[str, Entry], Claim] = {}
 
+    def _claim_late(self, path: str, session: str) -> None:
+        """An edit whose first hook was killed may have been taken for a person's by now. Its base is then lost."""
+        committed, entry = self.head.files.get(path, ABSENT), self.present.files.get(path, ABSENT)
+        if not passed.is_cleared(self.ws, path, committed, entry):
+            self.working[path] = Claim(path, committed, entry, frozenset({session}), shared=True)
+
     def _parked(self, path: str, entry: Entry) -> Claim | None:
-        return self.ws.ledger.get(Claim, PARKED, digest(path, entry))
+        return self.ws.ledger.get(Claim, PARKED, _parking_key(path, entry))
 
     def follow(self, move: history.Move) -> None:
         sessions = filter(None, (self.ws.ledger.get(Session, "", call.session) for call in self.calls))
@@ -171,7 +198,7 @@ def left_on_branches(ws: Workspace, session: str) -> list[str]:
     """Branches, not checked out anywhere, whose tips hold what an agent committed and the gate never let through."""
     parked = [
         each
-        for each in ws.ledger.items(Claim, PARKED).values()
+        for each in ws.ledger.newest(Claim, PARKED, NEWEST_PARKED).values()
         if each.committed and (not session or session in each.owners)
     ]
     listed = (
@@ -191,6 +218,16 @@ def left_on_branches(ws: Workspace, session: str) -> list[str]:
     return sorted({branch for (branch, each), blob in zip(pairs, found, strict=True) if blob == object_id(each.entry)})
 
 
+def forgotten(ws: Workspace) -> list[str]:
+    """What to say while claims may be missing."""
+    rebuilt = ws.ledger.get(Rebuilt, "")
+    return [
+        f"The ledger was damaged, and was rebuilt from what could be read (the old file is {each.kept}). "
+        "Work from before then may be unverified: run `secondsig review`."
+        for each in filter(None, [rebuilt])
+    ]
+
+
 def accept(ws: Workspace, change: Change, *, only_from_its_base: bool = False) -> None:
     """Move the base up to this change. What was edited since, or before its base, stays claimed."""
     live = ws.ledger.items(Claim, ws.worktree).values()
@@ -201,12 +238,10 @@ def accept(ws: Workspace, change: Change, *, only_from_its_base: bool = False) -
     )
     passed.clear(ws, change.files, {each.path: min(each.owners) for each in alone})
     with ws.lock("observe").held(), ws.ledger.transaction():
-        for key, parked in ws.ledger.items(Claim, PARKED).items():
-            if parked.path in change.files and (
-                parked.base == change.files[parked.path][0] or parked.entry == change.files[parked.path][1]
-            ):
-                ws.ledger.drop(Claim, PARKED, key)
-        for path, (_, new) in change.files.items():
+        for path, (old, new) in change.files.items():
+            for key, parked in ws.ledger.items(Claim, PARKED, digest(path)).items():
+                if parked.base == old or parked.entry == new:
+                    ws.ledger.drop(Claim, PARKED, key)
             claim = ws.ledger.get(Claim, ws.worktree, digest(path))
             if (
                 claim

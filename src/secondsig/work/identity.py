@@ -12,6 +12,7 @@ from secondsig.system.paths import WINDOWS
 from secondsig.workspace import Workspace, user_ledger
 
 UNKNOWN = "unknown"
+NEWEST_SESSIONS = 200
 _GO_BETWEEN = re.compile(r"(python\w*|pwsh|powershell|cmd|(ba)?sh|secondsig-hook)\.exe", re.IGNORECASE)
 
 
@@ -27,7 +28,8 @@ def agent_session(env: Env, ws: Workspace | None, pid: int | None = None) -> str
     # A Copilot subagent's shell has an id that no hook ever sees.
     if named and (ws is None or ws.ledger.get(Session, "", named)):
         return named
-    sessions = sorted(ws.ledger.items(Session, "").items() if ws else (), key=lambda item: item[1].started)
+    known = ws.ledger.newest(Session, "", NEWEST_SESSIONS) if ws else {}
+    sessions = sorted(known.items(), key=lambda item: item[1].started)
     if hosts := {each.pid: (id_, each) for id_, each in sessions if each.pid and not each.ended}:
         import psutil
 

@@ -15,7 +15,7 @@ from secondsig.system.environment import for_child
 from secondsig.work import claims, verdicts
 from secondsig.workspace import Workspace
 
-POLL_S = 0.02
+POLL_S, SLOWEST_POLL_S = 0.02, 0.2
 MOST_WORKERS = 3
 SHELL_PATIENCE_S = 100
 """Under the two minutes that an agent's shell allows a command."""
@@ -78,7 +78,8 @@ def await_verdict(ws: Workspace, subject: Subject, patient: Callable[[], bool]) 
         began = time.monotonic()
         ask(ws, session, subject)
         while under_way() and patient():
-            time.sleep(POLL_S)
+            # A long wait need not be watched as closely, and many sessions may be waiting.
+            time.sleep(min(POLL_S * (1 + time.monotonic() - began), SLOWEST_POLL_S))
             ensure_worker(ws, session)
         ws.record(Waited(time.monotonic() - began), subject.occasion, session)
         if follows:

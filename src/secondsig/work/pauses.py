@@ -19,7 +19,7 @@ def begin(ws: Workspace, span: str, session: str) -> Pause | None:
         ws.record(Decision("resume"), session=session)
         return None
     if length := re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?(s|sec|seconds?|m|min|mins|minutes?|h|hr|hours?)", span):
-        pause = Pause("time", time.time() + float(length[1]) * UNITS[length[2][0]])
+        pause = Pause("time", time.time() + float(length[1]) * UNITS[length[2][0]], time.time())
     elif span in ("turn", "session"):
         pause = Pause("turn" if span == "turn" else "session")
     else:
@@ -34,7 +34,9 @@ def begin(ws: Workspace, span: str, session: str) -> Pause | None:
 
 def current(ws: Workspace, session: str | None = None) -> Pause | None:
     for key, pause in ws.ledger.items(Pause, ws.worktree).items():
-        if (session is None or key in ("", session)) and (pause.span != "time" or pause.until > time.time()):
+        # A clock that is set back must not keep the gate off for that much longer.
+        lasts = pause.span != "time" or pause.since <= time.time() < pause.until
+        if lasts and (session is None or key in ("", session)):
             return pause
     return None
 

@@ -59,23 +59,24 @@ def _session(event: Event, env: Env) -> Session:
 
 def _predecessor(ws: Workspace, event: Event) -> str:
     """The session whose work this one goes on with: its own before a clear, or an ended one's in a workflow."""
-    known = ws.ledger.items(Session, "")
     if event.forgot:
-        cleared = [id_ for id_ in _with_work(ws) if id_ in known and known[id_].pid == _session(event, {}).pid]
+        known = _with_work(ws)
+        cleared = [id_ for id_ in known if known[id_].pid == _session(event, {}).pid]
         return max(cleared, key=lambda id_: (known[id_].ended, known[id_].started), default="")
     return "" if Course(ws, "").plain else _left_behind(ws)
 
 
-def _with_work(ws: Workspace) -> list[str]:
+def _with_work(ws: Workspace) -> dict[str, Session]:
     active = ws.ledger.get(Active, ws.worktree)
     here = active and active.session and branches.current(ws.repo) == active.branch
-    return [*claims.owners(ws), *([active.session] if active and here else [])]
+    ids = [*claims.owners(ws), *([active.session] if active and here else [])]
+    return {id_: known for id_ in ids if (known := ws.ledger.get(Session, "", id_))}
 
 
 def _left_behind(ws: Workspace) -> str:
-    known = ws.ledger.items(Session, "")
+    known = _with_work(ws)
     return max(
-        (id_ for id_ in _with_work(ws) if id_ in known and not ws.alive(id_)),
+        (id_ for id_ in known if not ws.alive(id_)),
         key=lambda id_: known[id_].started,
         default="",
     )
@@ -147,7 +148,7 @@ def end_call(ws: Workspace, event: Event) -> None:
     call = ws.ledger.get(ToolCall, ws.worktree, key)
     if call is None:
         seen = ws.ledger.get(Snapshot, ws.worktree)
-        call = ToolCall(event.session, event.agent, _path(ws, event), seen.taken if seen else 0)
+        call = ToolCall(event.session, event.agent, _path(ws, event), seen.taken if seen else 0, unannounced=True)
     now, start = clock(ws.repo.store), call.start
     if call.asked and event.seconds is not None:
         start = max(start, now - int((event.seconds + HOOK_DELAY_S) * 1e9))

@@ -153,6 +153,7 @@ def _ask_person(ws: Workspace, subject: Subject, verdict: Verdict) -> Reply:
 def out_of_sight(ws: Workspace, session: str) -> list[str]:
     """Work that the gate cannot judge from here. With no session named, anyone's."""
     notes = [f"Commits on the branch {branch} are unreviewed." for branch in claims.left_on_branches(ws, session)]
+    notes += claims.forgotten(ws)
     for owner, unwatched in ws.ledger.items(Unwatched, ws.worktree).items():
         for folder in unwatched.nested if session in ("", owner) else ():
             if (inner := trusted(ws.repo.root / folder, ws.env)) and inner.repo.root == ws.repo.root:

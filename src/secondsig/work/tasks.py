@@ -27,6 +27,11 @@ def everything(ws: Workspace) -> list[Task]:
     return list({row.key: row.value for row in reversed(ws.ledger.rows(Task))}.values())
 
 
+def next_id(ws: Workspace) -> str:
+    """Not their count, since a damaged ledger may have lost one."""
+    return f"T{max((int(task.id[1:]) for task in everything(ws)), default=0) + 1}"
+
+
 def named(ws: Workspace, typed: str | None) -> Task:
     """With no name, the active one."""
     if not typed:
@@ -83,7 +88,7 @@ def add(ws: Workspace, draft: Task, session: str) -> Task:
     depends = tuple(named(ws, each).id for each in draft.depends)
     draft = replace(draft, title=tidy(ws, [draft.title])[0], criteria=tidy(ws, draft.criteria), depends=depends)
     with ws.ledger.transaction():
-        return save(ws, replace(draft, id=f"T{len(everything(ws)) + 1}"), session)
+        return save(ws, replace(draft, id=next_id(ws)), session)
 
 
 def require_ready(ws: Workspace, task: Task) -> None:

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 USER_ID = os.getuid()
 HOME_VARIABLE = "HOME"
@@ -21,6 +21,8 @@ VENV_PROGRAMS = "bin"
 OPEN_FILES_STAY = False
 """Whether an open file keeps its folder from being moved or deleted."""
 NICENESS = 10
+WATCH = 'read group && { read never; kill -s KILL -- "-$group"; }'
+"""Its input ends only when the process that writes it dies."""
 
 replace = os.replace
 unlock = os.close
@@ -35,6 +37,10 @@ def lock(path: Path, wait: bool) -> int | None:
     except BlockingIOError:
         os.close(descriptor)
         return None
+    if os.fstat(descriptor).st_nlink == 0:
+        # Its last holder deleted it.
+        os.close(descriptor)
+        return lock(path, wait)
     return descriptor
 
 
@@ -70,7 +76,21 @@ def command(argv: Sequence[str], cwd: Path | str, env: Mapping[str, str]) -> dic
 
 @contextmanager
 def family(**options: Any) -> Iterator[subprocess.Popen[bytes]]:
-    """A process that ends with this block, as do those that it started."""
+    """A process that ends with this block, or when this process is killed, as do those that it started."""
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        ["/bin/sh", "-c", WATCH], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, env={}, start_new_session=True
+    ) as watcher:
+        try:
+            with _group(**options) as child:
+                os.write(cast(IO[bytes], watcher.stdin).fileno(), b"%d\n" % child.pid)
+                yield child
+        finally:
+            watcher.kill()
+
+
+@contextmanager
+def _group(**options: Any) -> Iterator[subprocess.Popen[bytes]]:
     child = subprocess.Popen(**options, start_new_session=True)
     try:
         yield child

@@ -192,7 +192,7 @@ def _unpack_task(ws: Workspace, sent: SentTask, portable: Portable, report: Repo
     )
     with ws.ledger.transaction():
         own = tasks.named(ws, known) if known else None
-        task = _merged(own, theirs, report) if own else replace(theirs, id=f"T{len(tasks.everything(ws)) + 1}")
+        task = _merged(own, theirs, report) if own else replace(theirs, id=tasks.next_id(ws))
         if task != own:
             _link(ws, tasks.save(ws, task, "").id, sent.origin)
             report.done.append(f"Task {_renamed(task.id, sent.task.id)}: {task.title}")

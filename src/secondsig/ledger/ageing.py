@@ -1,0 +1,64 @@
+"""What pruning asks of a ledger. These read whole tables, so no hook calls them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from secondsig.ledger.store import Ledger
+
+BATCH = 500
+"""Rows deleted at a time, so that no hook waits long for the write lock."""
+OBJECT_ID = re.compile(r"\b(?:[0-9a-f]{64}|[0-9a-f]{40})\b")
+
+
+class Slot(NamedTuple):
+    """A row of state, without its value."""
+
+    kind: str
+    scope: str
+    key: str
+    at: float
+
+
+def horizon(ledger: Ledger, since: float, now: float) -> int:
+    """The first record of that time. All after it are recent too, even those stamped by a clock that was behind."""
+    first = ledger.query("SELECT min(id) FROM records WHERE at BETWEEN ? AND ?", since, now)[0][0]
+    # Deleting the last record would give its id to the next.
+    return int(first or ledger.position())
+
+
+def forget_records(ledger: Ledger, kinds: Iterable[type], before: float, now: float) -> None:
+    old, first = "SELECT id FROM records WHERE kind = ? AND id < ? AND at < ? LIMIT ?", horizon(ledger, before, now)
+    for kind in kinds:
+        while ledger.change(f"DELETE FROM records WHERE id IN ({old})", kind.__name__, first, before, BATCH):
+            pass
+
+
+def slots(ledger: Ledger) -> list[Slot]:
+    return [Slot(*row) for row in ledger.query("SELECT kind, scope, key, at FROM state")]
+
+
+def forget_state(ledger: Ledger, old: list[Slot]) -> None:
+    """A row that was written again meanwhile stays."""
+    for start in range(0, len(old), BATCH):
+        with ledger.transaction():
+            for slot in old[start : start + BATCH]:
+                ledger.query("DELETE FROM state WHERE kind = ? AND scope = ? AND key = ? AND at = ?", *slot)
+
+
+def sessions_from(ledger: Ledger, first: int) -> set[str]:
+    return {session for (session,) in ledger.query("SELECT DISTINCT session FROM records WHERE id >= ?", first)}
+
+
+def objects_named(ledger: Ledger, first: int, reviews: int) -> Iterator[str]:
+    """By any state, any backup, the records from `first` on, and each worktree's newest `reviews`.
+
+    Whatever looks like an object id counts, so a new kind of record needs no word here.
+    """
+    sql = """SELECT body FROM state UNION ALL SELECT body FROM records WHERE kind = 'Backup'
+        UNION ALL SELECT body FROM records WHERE id >= ? AND kind != 'Run'
+        UNION ALL SELECT body FROM records WHERE id IN (SELECT id FROM (
+            SELECT id, row_number() OVER (PARTITION BY worktree ORDER BY id DESC) AS age
+            FROM records WHERE kind = 'Review') WHERE age <= ?)"""
+    for (body,) in ledger.query(sql, first, reviews):
+        yield from OBJECT_ID.findall(body)

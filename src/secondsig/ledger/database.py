@@ -1,0 +1,185 @@
+"""The ledger's file: opening it, saying what is wrong with it, and rebuilding it when it is damaged."""
+
+import json
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from secondsig.core.errors import SetupError
+from secondsig.ledger.migrations import MIGRATIONS
+from secondsig.system.locks import Lock
+from secondsig.system.native import native
+
+PATIENCE_S = 20
+DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+FIXES = {
+    sqlite3.SQLITE_FULL: "Free some space on its disk.",
+    sqlite3.SQLITE_IOERR: "Check that its disk has space and can be written to.",
+    sqlite3.SQLITE_BUSY: "End the process that holds it.",
+    **dict.fromkeys(
+        (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM),
+        "Check that you can write to it and to its folder, and that its disk has space.",
+    ),
+}
+# A number that is given twice would inherit the first finding's waiver.
+RENUMBER = """REPLACE INTO state SELECT 'Numbered', '', '', 0, json_object('number', coalesce(max(number), 0)) FROM (
+    SELECT CAST(substr(key, 2) AS INTEGER) AS number FROM records WHERE kind IN ('Finding', 'Remark')
+    UNION SELECT json_extract(body, '$.number') FROM state WHERE kind = 'Numbered')"""
+
+
+class LedgerError(SetupError, sqlite3.Error):
+    """The ledger cannot be used just now."""
+
+
+def _code(error: sqlite3.Error) -> int:
+    """Text that is not UTF-8 is damage that only Python notices."""
+    return sqlite3.SQLITE_CORRUPT if "decode to UTF-8" in str(error) else getattr(error, "sqlite_errorcode", 0) & 255
+
+
+def _inode(path: Path) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except FileNotFoundError:
+        return None
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=PATIENCE_S, isolation_level=None, check_same_thread=False)
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _prepare(db: sqlite3.Connection) -> None:
+    db.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+    if _version(db) < len(MIGRATIONS):
+        db.executescript("PRAGMA page_size = 4096; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE")
+        with db:
+            for step in MIGRATIONS[_version(db) :]:
+                for statement in step:
+                    db.execute(statement)
+            db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        self._db: sqlite3.Connection | None = None
+        self._inode: int | None = None
+        self.check_version()
+
+    def close(self) -> None:
+        """The next query opens it again."""
+        with self._lock:
+            if self._db:
+                self._db.close()
+            self._db = None
+
+    def check_version(self) -> None:
+        """A newer installation may migrate the file while this one has it open."""
+        if self.query("PRAGMA user_version")[0][0] > len(MIGRATIONS):
+            raise LedgerError(f"{self.path} was written by a newer secondsig. Upgrade secondsig.")
+
+    def query(self, sql: str, *values: object) -> list[Any]:
+        with self._lock:
+            midway = self._db is not None and self._db.in_transaction
+            try:
+                try:
+                    return self._execute(sql, values, midway)
+                except sqlite3.Error as error:
+                    if _code(error) not in DAMAGE:
+                        raise
+                self.rebuild()
+                if midway:
+                    raise LedgerError(f"{self.path} was damaged, and has been rebuilt. Try again.")
+                return self._execute(sql, values, midway)
+            except sqlite3.Error as error:
+                if (fix := FIXES.get(_code(error))) is None:
+                    raise
+                if _code(error) != sqlite3.SQLITE_BUSY:
+                    # A file that was opened read-only would stay so.
+                    self.close()
+                raise LedgerError(f"cannot use {self.path}: {error}. {fix}") from None
+
+    def _execute(self, sql: str, values: tuple[object, ...], midway: bool) -> list[Any]:
+        found = (self._db or self._open()).execute(sql, values).fetchall()
+        # Another process may have rebuilt the file while this statement waited for it.
+        if not midway and _inode(self.path) not in (self._inode, None):
+            self.close()
+            return self._execute(sql, values, midway)
+        return found
+
+    def _alone(self) -> Lock:
+        """Switching to WAL does not wait for other connections as statements do, and nor does a rebuild."""
+        return Lock(self.path.with_suffix(".lock"))
+
+    def _open(self) -> sqlite3.Connection:
+        with ExitStack() as stack:
+            # Whoever cannot write here can at most read.
+            with suppress(OSError):
+                stack.enter_context(self._alone().held())
+            db, self._inode = _connect(self.path), _inode(self.path)
+            try:
+                _prepare(db)
+            except sqlite3.Error:
+                db.close()
+                raise
+        self._db = db
+        return db
+
+    @contextmanager
+    def transaction(self, *, reading: bool = False) -> Iterator[None]:
+        with self._lock:
+            if self._db and self._db.in_transaction:
+                yield
+                return
+            self.query("BEGIN" if reading else "BEGIN IMMEDIATE")
+            try:
+                self.check_version()
+                yield
+                self.query("COMMIT")
+            finally:
+                if self._db:
+                    self._db.rollback()
+
+    def rebuild(self) -> None:
+        """Every row that can still be read goes into a new file. The damaged one is kept beside it."""
+        with self._lock:
+            self.close()
+            with self._alone().held():
+                if _inode(self.path) == self._inode:
+                    self._replace()
+
+    def _replace(self) -> None:
+        from secondsig.ledger import salvage
+
+        draft = self.path.with_suffix(".rebuilt")
+        kept = self.path.with_suffix(f".damaged-{time.strftime('%Y%m%d')}-{os.urandom(2).hex()}")
+        for ending in ("", "-wal", "-shm"):
+            Path(f"{draft}{ending}").unlink(missing_ok=True)
+        with closing(_connect(self.path)) as old:
+            # Where SQLite can still lock it, no write gets in behind the reading.
+            with suppress(sqlite3.Error):
+                old.execute("BEGIN IMMEDIATE")
+            with closing(_connect(draft)) as new:
+                _prepare(new)
+                new.execute("BEGIN")
+                for table, row in salvage.rows(self.path):
+                    new.execute(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+                new.execute(RENUMBER)
+                note = (time.time(), json.dumps({"kept": str(kept)}))
+                new.execute("REPLACE INTO state VALUES ('Rebuilt', '', '', ?, ?)", note)
+                new.commit()
+            if native.OPEN_FILES_STAY:
+                old.close()
+            for ending in ("-shm", "-wal", ""):
+                with suppress(FileNotFoundError):
+                    native.replace(Path(f"{self.path}{ending}"), Path(f"{kept}{ending}"))
+            native.replace(draft, self.path)

@@ -1,0 +1,373 @@
+import json
+import os
+import random
+import shutil
+import sqlite3
+import sys
+import sysconfig
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from support import clis
+from support.faults import Storm, kill, sql, users_own
+from support.models import Held, answer, finding
+from support.world import World, eventually
+
+import secondsig
+from secondsig.ledger.database import LedgerError
+from secondsig.ledger.records import Numbered, Remark, Request, Task
+from secondsig.ledger.salvage import PAGE
+from secondsig.ledger.store import Ledger
+from secondsig.runtime import hook
+from secondsig.system.locks import Lock
+from secondsig.workspace import trusted, user_ledger
+
+DAY = 24 * 3600
+FILES = {"a": "one\n", "b": "one\n"}
+CHEAP = {"commands": {"test": "! grep -q BAD a b"}, "tests": {"sandbox": False}}
+UGLY = answer(finding("is ugly", "a", 1))
+
+
+def store_of(project):
+    return project.root / ".git" / "secondsig"
+
+
+def state_of(world):
+    return world.home / ".local" / "state" / "secondsig"
+
+
+def said(session, event, command=None):
+    """The hook's output as it is, since `Answer` takes none that tells of a fault."""
+    call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": "x"} if command else {}
+    payload = session.payload(event, **call)
+    return session.world.run(*session.line(event), cwd=session.cwd, stdin=payload, env=session.env).stdout
+
+
+def holds_only_the_commit(session, cause):
+    ordinary, stops = said(session, "PreToolUse", "ls"), [said(session, "Stop") for _ in range(2)]
+    assert "permissionDecision" not in ordinary
+    assert all("unverified" in each and cause in each and '"block"' not in each for each in stops), stops
+    for command, why in (("git commit -am work", cause), ("git push --force", "")):
+        refusal = json.loads(said(session, "PreToolUse", command))["hookSpecificOutput"]
+        assert refusal["permissionDecision"] == "deny" and why in refusal["permissionDecisionReason"]
+    assert "no backup could be made" in said(session, "PreToolUse", "rm a")
+
+
+def test_sixteen_sessions_keep_every_promise_while_processes_are_killed(world):
+    assert len(Storm(world, seed=1).run(kills=8, gap_s=0.2).kills) == 4
+
+
+def on_a_small_disk(folder, cache):
+    world = World(Path(folder))
+    shutil.copytree(cache, world.home / ".cache")
+    project = world.repo(FILES).init(**CHEAP)
+    session, store = project.session("Said before."), store_of(project)
+    session.edit("a", "BAD\n")
+    kill(world.processes("runtime.worker"))
+    before = users_own(project)
+
+    with suppress(OSError), open(world.folder / "ballast", "wb", buffering=0) as ballast:
+        while ballast.write(bytes(2**16)):
+            pass
+    holds_only_the_commit(session, "space")
+    (world.folder / "ballast").unlink()
+
+    kill(world.processes("secondsig.runtime"))
+    modes = {path: path.stat().st_mode for path in (store, *store.glob("ledger.*"))}
+    for path, mode in modes.items():
+        path.chmod(mode & 0o500)
+    holds_only_the_commit(session, "can write to it")
+    refused = world.run("git", "commit", "-am", "work", cwd=project.root, env=session.env, ok=False)
+    assert refused.returncode and "secondsig failed" in refused.stderr
+    for path, mode in modes.items():
+        path.chmod(mode)
+
+    assert "fail" in session.stop().block
+    assert users_own(project) == before
+    assert sql(store, "SELECT 1 FROM records WHERE body LIKE '%Said before.%'")
+    assert not (state_of(world) / "errors.log").exists()
+
+
+def test_a_full_disk_and_a_read_only_ledger_hold_only_commits_and_leave_no_harm(world, warm_home):
+    disk = world.folder / "disk"
+    disk.mkdir()
+    # With no capabilities, file modes bind root too.
+    confined = "--dev-bind / / --unshare-pid --proc /proc --die-with-parent --cap-drop ALL --tmpfs /tmp"
+    code = "import sys, test_faults; test_faults.on_a_small_disk(*sys.argv[1:])"
+    world.run(
+        *(clis.need(shutil.which("bwrap"), "bubblewrap"), *confined.split(), "--size", str(2**26), "--tmpfs", disk),
+        *(sys.executable, "-c", code, disk, warm_home / ".cache"),
+        cwd=Path(__file__).parent,
+    )
+
+
+@pytest.mark.parametrize("damage", ["header", "root", "pages", "cut", "text"])
+def test_a_damaged_ledger_is_rebuilt_with_every_row_that_is_still_there(tmp_path, damage):
+    path, chance = tmp_path / "ledger.db", random.Random(1)
+    ledger, texts = Ledger(path), [f"<{number} {'x' * chance.randrange(300)}>" for number in range(600)]
+    with ledger.transaction():
+        ledger.add(Request("long" * 5000), "long")
+        ledger.put(Request("long" * 5000), "long")
+        ledger.add(Remark("person", "waived", ""), "F7")
+        for text in texts:
+            ledger.add(Request(text))
+            ledger.put(Request(text.replace("<", "{")), "", text[:5])
+            ledger.put(Request("dropped"), "gone", text[:5])
+    ledger.query("DELETE FROM state WHERE scope = 'gone'")
+    ledger.close()
+    data = bytearray(path.read_bytes())
+    if damage == "cut":
+        del data[len(data) // PAGE * 2 // 3 * PAGE :]
+    elif damage == "text":
+        data = data.replace(b'{"text": "<300 ', b'?"text": "#300 ')
+    for page in {"header": [0], "root": [1], "pages": range(30, len(data) // PAGE, 5)}.get(damage, ()):
+        data[page * PAGE : (page + 1) * PAGE] = chance.randbytes(PAGE)
+    path.write_bytes(data)
+
+    ledger = Ledger(path)
+    with suppress(LedgerError):
+        ledger.rows(Request), ledger.items(Request, "")
+    found = {each.text for each in (*(row.value for row in ledger.rows(Request)), *ledger.items(Request, "").values())}
+    both = (*texts, *(text.replace("<", "{") for text in texts))
+    assert found == {"long" * 5000, *(text for text in both if text.encode() in data)} and len(found) > 600
+    assert ledger.get(Request, "long").text == "long" * 5000 and not ledger.items(Request, "gone")
+    assert ledger.get(Numbered, "").number == 7
+    assert [file.read_bytes() for file in tmp_path.glob("ledger.damaged-????????-????")] == [data]
+
+    # Another process follows to the new file, and what only the log held comes along.
+    other = Ledger(path)
+    other.add(Request("in the log"), "late")
+    ledger.rebuild()
+    other.add(Request("after"), "late")
+    assert [row.value.text for row in ledger.rows(Request, key="late")] == ["after", "in the log"]
+
+
+def test_an_upgrade_mid_review_loses_nothing_and_the_old_version_refuses_the_new_ledger(world, background):
+    """Another installation, whose package is replaced by one with a further migration."""
+    world.run(sys.executable, "-m", "venv", "--without-pip", "venv")
+    (site,) = (world.folder / "venv").glob("lib/*/site-packages")
+    (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    shutil.copytree(Path(secondsig.__file__).parent, site / "secondsig")
+    project = world.repo(FILES).configure(**CHEAP)
+    world.run(world.folder / "venv/bin/python", "-m", "secondsig", "init", "--yes", "--host=claude", cwd=project.root)
+    session = project.session()
+    session.edit("a", "two\n")
+    world.reviewer.will(slow := Held(UGLY), UGLY)
+    stop = background(said, session, "Stop")
+    slow.wait_until_asked()
+
+    (site / "secondsig").rename(site / "old")
+    shutil.copytree(site / "old", site / "secondsig")
+    with (site / "secondsig" / "ledger" / "migrations.py").open("a") as file:
+        file.write('MIGRATIONS += (("CREATE TABLE later (x)",),)\n')
+    assert session.shell("ls").silent
+    slow.release.set()
+    assert "is ugly" in stop.result() or "unverified" in stop.result()
+    assert "is ugly" in session.stop().block
+
+    newer = sql(store_of(project), "SELECT * FROM records")
+    old = project.cli("status")
+    assert old.returncode == 2 and "written by a newer secondsig. Upgrade" in old.stderr
+    sql(store_of(project), "PRAGMA user_version = 99")
+    holds_only_the_commit(session, "newer secondsig")
+    assert sql(store_of(project), "SELECT * FROM records") == newer
+
+
+def test_work_goes_on_past_a_held_index_lock_a_rebase_and_gc_mid_review_and_a_lost_ledger(world, background):
+    project = world.repo(FILES)
+    project.git("checkout", "-qb", "work")
+    project.commit({"b": "only on this branch\n"})
+    project.git("checkout", "-q", "main")
+    project.commit({"c": "upstream\n"})
+    project.git("checkout", "-q", "work")
+    session = project.init(**CHEAP).session()
+    project.write({".git/index.lock": "an editor's"})
+    session.edit("a", "two\n")
+    world.reviewer.will(slow := Held(UGLY), answer(F1="fixed"))
+    stop = background(session.stop)
+    slow.wait_until_asked()
+    assert (project.root / ".git" / "index.lock").read_text() == "an editor's"
+
+    project.write({".git/index.lock": None})
+    old = project.git("rev-parse", "HEAD")
+    project.git("rebase", "--autostash", "main")
+    project.write({"b": "amended\n"})
+    project.git("commit", "--amend", "-qm", "work", "b")
+    project.git("reflog", "expire", "--expire=now", "--all")
+    project.git("gc", "--prune=now")
+    assert world.run("git", "cat-file", "-e", old, cwd=project.root, ok=False).returncode
+    slow.release.set()
+    assert "is ugly" in stop.result().block
+    session.edit("a", "three\n")
+    assert session.stop().silent and "+three" in world.reviewer.prompts[-1]
+
+    session.edit("a", "BAD\n")
+    kill(world.processes("secondsig.runtime"))
+    eventually(lambda: not world.processes("secondsig.runtime"))
+    for file in store_of(project).glob("ledger.db*"):
+        file.write_text("junk" * 1000)
+    assert session.shell("git push --force").block
+    assert "ledger was damaged" in session.stop().to_person
+    assert "fail" in session.shell("git commit -am work").block
+
+
+def set_clock(world, project, seconds):
+    """A test cannot set the machine's clock, so it moves every stored time the other way."""
+    fields = {"since": 1, "until": 1, "started": 1, "at": 1, "taken": 10**9, "start": 10**9, "end": 10**9}
+    for folder in (store_of(project), state_of(world)):
+        db = sqlite3.connect(folder / "ledger.db", timeout=60)
+        (trigger,) = db.execute("SELECT sql FROM sqlite_master WHERE name = 'no_update'").fetchone()
+        moves = (
+            f"UPDATE state SET body = json_replace(body, '$.{name}', json_extract(body, '$.{name}') - {seconds * unit})"
+            f" WHERE json_extract(body, '$.{name}') > 1e9;"
+            for name, unit in fields.items()
+        )
+        db.executescript(
+            f"BEGIN IMMEDIATE; DROP TRIGGER no_update; UPDATE records SET at = at - {seconds}; {trigger};"
+            f"UPDATE state SET at = at - {seconds}; {''.join(moves)} COMMIT"
+        )
+        db.close()
+    for file in (*store_of(project).rglob("*"), *world.home.glob(".cache/secondsig/checkouts/**/repository")):
+        with suppress(FileNotFoundError):
+            os.utime(file, (file.stat().st_mtime - seconds,) * 2)
+
+
+def pruned(world, project):
+    """As a finished `check` starts it."""
+    project.cli("check")
+    eventually(lambda: not world.processes("work.pruning"))
+
+
+def test_a_clock_that_jumps_hides_no_edit_prolongs_no_pause_and_costs_no_backup(world):
+    project = world.repo(FILES).init(**CHEAP)
+    project.write({"notes": "the person's\n"})
+    session = project.session()
+    session.agrees = True
+    session.shell("rm notes")
+    session.edit("b", "two\n")
+    world.reviewer.will("no answer")
+    assert "not reviewed" in session.stop().to_person
+    session.slash("pause-review", "1h")
+
+    def back_mid_call():
+        set_clock(world, project, -400 * DAY)
+        # A short jump: the last look at the tree is still in the past, but this call's start is not.
+        sql(store_of(project), "UPDATE state SET body = json_replace(body, '$.taken', 1) WHERE kind = 'Snapshot'")
+        project.write({"a": "two\n"})
+
+    session._tool("Bash", {"command": "./script.sh"}, back_mid_call)
+    world.reviewer.will(UGLY)
+    assert "is ugly" in session.stop().block and "+++ b/a" in world.reviewer.prompts[-1]
+    eventually(lambda: not world.processes("work.pruning"))
+
+    set_clock(world, project, 800 * DAY)
+    pruned(world, project)
+    assert session.files() == ["a", "b", "notes"]
+    project.cli("restore", "notes", ok=True)
+    assert (project.root / "notes").read_text() == "the person's\n"
+
+
+def test_pruning_takes_what_is_old_and_leaves_what_is_needed_or_was_decided(world):
+    project, gone = world.repo(FILES).init(**CHEAP), world.repo(FILES, name="gone").configure(**CHEAP)
+    store, checkouts = store_of(project), world.home / ".cache" / "secondsig" / "checkouts"
+    gone.write({"a": "two\n"})
+    gone.cli("review", ok=True)
+    shutil.rmtree(gone.root)
+    over, waiting = project.session(), project.session()
+    project.write({"notes": "old backup\n"})
+    assert over.shell("rm notes").ask
+    project.write({"notes": None})
+    over.edit("a", "ugly\n")
+    world.reviewer.will(UGLY, answer(F1="fixed"))
+    assert over.stop().block
+    over.edit("a", "reviewed\n")
+    over.stop()
+    project.write({"base": "where the task began\n"})
+    project.cli("task", "add", "Keep me", ok=True)
+    project.cli("task", "start", "T1", ok=True)
+    project.write({"base": None})
+    waiting.edit("b", "parked\n")
+    waiting.prompt("Undo that.")
+    waiting.edit("b", "one\n")
+    waiting.prompt("Again.")
+    waiting.edit("b", "claimed\n")
+    for session in (over, waiting):
+        session.send("SessionEnd")
+    eventually(lambda: not world.processes("runtime.worker"))
+    project.write({store / "index-killed/index": "", state_of(world) / "errors.log": "old"})
+    os.utime(state_of(world) / "errors.log", (0, 0))
+
+    def stored(text):
+        blob = world.run("git", "hash-object", "--stdin", stdin=f"{text}\n").stdout.strip()
+        return (store / "objects" / blob[:2] / blob[2:]).exists()
+
+    def mentions(session):
+        rows = (sql(folder, "SELECT scope || key FROM state") for folder in (store, state_of(world)))
+        return [any(session.id in name for (name,) in names) for names in rows]
+
+    lasting = "SELECT * FROM records WHERE kind NOT IN ('Run', 'Backup', 'Guarded', 'Opinion') AND id <= ?"
+    set_clock(world, project, 40 * DAY)
+    ((last,),) = sql(store, "SELECT max(id) FROM records")
+    decided, busy = (
+        sql(store, lasting, last),
+        next(checkouts.glob(f"review/{trusted(project.root, world.env).repo.id}-0")),
+    )
+    sql(store, "UPDATE state SET body = json_object('at', ?) WHERE kind = 'Pruned'", time.time() - 2 * DAY)
+    assert stored("old backup") and mentions(over) == [True, True] and list(store.glob("transcripts/*"))
+    with Lock(busy.with_suffix(".lock")).held():
+        pruned(world, project)
+
+    assert not stored("old backup") and not (store / "index-killed").exists() and not list(store.glob("transcripts/*"))
+    assert all(map(stored, ["claimed", "parked", "where the task began", "ugly", "reviewed"]))
+    assert not sql(store, "SELECT 1 FROM records WHERE kind IN ('Run', 'Backup') AND id < ?", last)
+    assert sql(store, lasting, last) == decided
+    assert mentions(over) == [False, False] and mentions(waiting)[0]
+    assert {path.name.partition("-")[0] for path in checkouts.glob("**/*-0")} == {busy.name.partition("-")[0]}
+    assert (busy / "tree").exists() and "is ugly" in project.cli("show", "F1").stdout
+    assert json.loads(project.cli("report", "--task", "T1", "--json").stdout)
+
+
+def test_a_hundred_thousand_rows_cost_hooks_no_more_work(world, monkeypatch):
+    """Counted in steps of SQLite's machine, so no timing is involved."""
+    project = world.repo(FILES).init(**CHEAP)
+    session, store = project.session(), store_of(project)
+    session.edit("a", "two\n")
+    assert session.stop().silent
+    for content in ("parked\n", "two\n"):
+        session.edit("a", content)
+        session.prompt("Go on.")
+    ws, steps = trusted(project.root, world.env), []
+    ws.ledger.add(Task("T1", "old", status="done"), "T1")
+    kill(world.processes("runtime.worker"))
+    monkeypatch.setattr("secondsig.work.jobs.ensure_worker", lambda *_: None)
+    env = {name.encode(): value.encode() for name, value in (world.env | session.env).items()}
+
+    def cost():
+        steps.clear()
+        for ledger in (ws.ledger, user_ledger(world.env)):
+            ledger._db.set_progress_handler(lambda: steps.append(1), 1)
+        call = {"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_use_id": "x", "prompt": "Go on."}
+        commit = call | {"tool_input": {"command": "git commit -m nothing"}}
+        for event in ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"):
+            for fields in (call, commit) if event == "PreToolUse" else (call,):
+                payload = session.payload(event, **fields).encode()
+                assert b"secondsig failed" not in hook.respond((["claude"], env, payload), lambda: True)[1]
+        return len(steps)
+
+    few = cost()
+    for folder in (store, state_of(world)):
+        copies = "WITH RECURSIVE n(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM n WHERE n < {})"
+        ((rows,),) = sql(folder, "SELECT count(*) + 1 FROM records")
+        sql(
+            folder,
+            f"{copies.format(100_000 // rows + 1)} INSERT INTO records"
+            " SELECT NULL, kind, worktree, 'other' || n, key || n, at, body FROM records, n",
+        )
+        sql(
+            folder,
+            f"{copies.format(3000)} INSERT INTO state SELECT kind, scope, n || key, at - 1, body FROM state, n"
+            " WHERE kind IN ('Session', 'Visits', 'Handler', 'Once', 'Mail') OR scope = 'parked'",
+        )
+    assert cost() < few + 5000
