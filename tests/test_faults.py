@@ -22,6 +22,7 @@ from secondsig.ledger.salvage import PAGE
 from secondsig.ledger.store import Ledger
 from secondsig.runtime import hook
 from secondsig.system.locks import Lock
+from secondsig.work import backups
 from secondsig.workspace import trusted, user_ledger
 
 DAY = 24 * 3600
@@ -275,10 +276,10 @@ def test_pruning_takes_what_is_old_and_leaves_what_is_needed_or_was_decided(worl
     gone.write({"a": "two\n"})
     gone.cli("review", ok=True)
     shutil.rmtree(gone.root)
-    over, waiting = project.session(), project.session()
     project.write({"notes": "old backup\n"})
-    assert over.shell("rm notes").ask
+    backups.keep(trusted(project.root, world.env), "rm notes")
     project.write({"notes": None})
+    over, waiting = project.session(), project.session()
     over.edit("a", "ugly\n")
     world.reviewer.will(UGLY, answer(F1="fixed"))
     assert over.stop().block

@@ -16,6 +16,7 @@ from secondsig.system.locks import Lock
 from secondsig.system.native import native
 
 PATIENCE_S = 20
+ENDINGS = ("-shm", "-wal", "")
 DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 FIXES = {
     sqlite3.SQLITE_FULL: "Free some space on its disk.",
@@ -73,6 +74,7 @@ class Database:
         self._lock = threading.RLock()
         self._db: sqlite3.Connection | None = None
         self._inode: int | None = None
+        self._read_only = False
         self.check_version()
 
     def close(self) -> None:
@@ -90,23 +92,29 @@ class Database:
     def query(self, sql: str, *values: object) -> list[Any]:
         with self._lock:
             midway = self._db is not None and self._db.in_transaction
+            if self._read_only and not midway:
+                # A file that was opened so would stay so, whatever the person does about it.
+                self.close()
             try:
-                try:
-                    return self._execute(sql, values, midway)
-                except sqlite3.Error as error:
-                    if _code(error) not in DAMAGE:
-                        raise
-                self.rebuild()
-                if midway:
-                    raise LedgerError(f"{self.path} was damaged, and has been rebuilt. Try again.")
-                return self._execute(sql, values, midway)
+                return self._mending(sql, values, midway)
             except sqlite3.Error as error:
                 if (fix := FIXES.get(_code(error))) is None:
                     raise
-                if _code(error) != sqlite3.SQLITE_BUSY:
-                    # A file that was opened read-only would stay so.
-                    self.close()
                 raise LedgerError(f"cannot use {self.path}: {error}. {fix}") from None
+
+    def _mending(self, sql: str, values: tuple[object, ...], midway: bool) -> list[Any]:
+        try:
+            return self._execute(sql, values, midway)
+        except sqlite3.Error as error:
+            if _code(error) not in DAMAGE:
+                raise
+        self.rebuild()
+        if midway:
+            raise self._interrupted()
+        return self._execute(sql, values, midway)
+
+    def _interrupted(self) -> LedgerError:
+        return LedgerError(f"{self.path} was damaged, and has been rebuilt. Try again.")
 
     def _execute(self, sql: str, values: tuple[object, ...], midway: bool) -> list[Any]:
         found = (self._db or self._open()).execute(sql, values).fetchall()
@@ -131,7 +139,7 @@ class Database:
             except sqlite3.Error:
                 db.close()
                 raise
-        self._db = db
+        self._db, self._read_only = db, not all(os.access(f"{self.path}{ending}", os.W_OK) for ending in ENDINGS)
         return db
 
     @contextmanager
@@ -162,7 +170,7 @@ class Database:
 
         draft = self.path.with_suffix(".rebuilt")
         kept = self.path.with_suffix(f".damaged-{time.strftime('%Y%m%d')}-{os.urandom(2).hex()}")
-        for ending in ("", "-wal", "-shm"):
+        for ending in ENDINGS:
             Path(f"{draft}{ending}").unlink(missing_ok=True)
         with closing(_connect(self.path)) as old:
             # Where SQLite can still lock it, no write gets in behind the reading.
@@ -179,7 +187,7 @@ class Database:
                 new.commit()
             if native.OPEN_FILES_STAY:
                 old.close()
-            for ending in ("-shm", "-wal", ""):
+            for ending in ENDINGS:
                 with suppress(FileNotFoundError):
                     native.replace(Path(f"{self.path}{ending}"), Path(f"{kept}{ending}"))
             native.replace(draft, self.path)

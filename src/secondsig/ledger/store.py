@@ -15,7 +15,7 @@ from weakref import WeakSet
 
 import msgspec
 
-from secondsig.ledger.database import Database, LedgerError
+from secondsig.ledger.database import Database
 from secondsig.system.files import private_dir
 
 T = TypeVar("T", bound=msgspec.Struct)
@@ -45,7 +45,7 @@ class Ledger(Database):
         except json.JSONDecodeError:
             # SQLite keeps no checksums, so damage inside a row shows only here.
             self.rebuild()
-            raise LedgerError(f"{self.path} was damaged, and has been rebuilt. Try again.") from None
+            raise self._interrupted() from None
         return msgspec.convert(fields, kind)
 
     def change(self, sql: str, *values: object) -> int:
