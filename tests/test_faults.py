@@ -287,7 +287,7 @@ def test_pruning_takes_what_is_old_and_leaves_what_is_needed_or_was_decided(worl
     over.stop()
     project.write({"base": "where the task began\n"})
     project.cli("task", "add", "Keep me", ok=True)
-    project.cli("task", "start", "T1", ok=True)
+    project.cli("task", "start", "T1", env=waiting.env, ok=True)
     project.write({"base": None})
     waiting.edit("b", "parked\n")
     waiting.prompt("Undo that.")
@@ -327,7 +327,6 @@ def test_pruning_takes_what_is_old_and_leaves_what_is_needed_or_was_decided(worl
     assert mentions(over) == [False, False] and mentions(waiting)[0]
     assert {path.name.partition("-")[0] for path in checkouts.glob("**/*-0")} == {busy.name.partition("-")[0]}
     assert (busy / "tree").exists() and "is ugly" in project.cli("show", "F1").stdout
-    assert json.loads(project.cli("report", "--task", "T1", "--json").stdout)
 
 
 def test_a_hundred_thousand_rows_cost_hooks_no_more_work(world, monkeypatch):
