@@ -13,7 +13,7 @@ from typing import Any
 from secondsig.core.errors import CouldNotRun
 from secondsig.system import client
 from secondsig.system.environment import Env, for_child
-from secondsig.system.files import read_text
+from secondsig.system.files import read_written
 from secondsig.system.native import native
 
 BY_HAND = "Start `codex`, and trust secondsig's hooks when it asks."
@@ -74,7 +74,7 @@ def grant(cwd: Path, env: Env, wanted: list[str]) -> None:
 
 def _keys(file: Path) -> Iterator[tuple[str, bool]]:
     """Codex's name for each hook in the file, and whether that is ours."""
-    for event, groups in json.loads(read_text(file).removeprefix("\ufeff") or "{}").get("hooks", {}).items():
+    for event, groups in json.loads(read_written(file) or "{}").get("hooks", {}).items():
         name = re.sub("(?<=.)(?=[A-Z])", "_", event).lower()
         for number, group in enumerate(groups):
             for at, hook in enumerate(group.get("hooks", ()) if isinstance(group, dict) else ()):
@@ -93,7 +93,7 @@ def withdrawing(file: Path, env: Env) -> Iterator[None]:
         return
     moved = dict(zip((key for key, ours in before.items() if not ours), after, strict=True))
     try:
-        hooks = tomllib.loads(read_text(file.with_name("config.toml")).removeprefix("\ufeff")).get("hooks", {})
+        hooks = tomllib.loads(read_written(file.with_name("config.toml"))).get("hooks", {})
     except tomllib.TOMLDecodeError as error:
         raise CouldNotRun(f"Codex's config.toml is not valid ({error})") from None
     old = hooks.get("state", {})
