@@ -281,6 +281,6 @@ def test_only_the_call_that_the_person_was_asked_about_carries_their_yes(world, 
             session.send("PreToolUse", tool_name="Bash", tool_input={"command": command})
         world.run("git", "commit", "-am", "work", cwd=project.root, env=session.env, ok=False)
     else:
-        session.agrees, session.env = True, {}
-        session.shell("git commit -am work")
+        session.agrees = True
+        session.shell("git -c core.hooksPath=/dev/null commit -am work", shown="git commit -am work")
     assert (commits(project), session.files()) == ((1, ["calc.py"]) if in_cli else (2, []))
