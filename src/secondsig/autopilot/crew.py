@@ -10,7 +10,7 @@ from typing import get_args
 from msgspec.structs import replace
 
 from secondsig.core.errors import CouldNotRun, SetupError
-from secondsig.core.settings import AgentName, RoleSettings
+from secondsig.core.settings import AgentName, EditorSettings, RoleSettings
 from secondsig.core.workflow import Role
 from secondsig.hosts import HOSTS
 from secondsig.hosts.protocol import Rights
@@ -54,7 +54,8 @@ def require_ready(ws: Workspace) -> None:
 def work(ws: Workspace, session: str, role: Role, agent: AgentName, prompt: str, seconds: float, usd: float) -> str:
     """Its last message."""
     own: RoleSettings = getattr(ws.settings.run, role)
-    rights: Rights = "read" if role == "planner" else "shell" if own.shell or role == "scaffolder" else "edit"
+    shell = own.shell if isinstance(own, EditorSettings) else role == "scaffolder"
+    rights: Rights = "read" if role == "planner" else "shell" if shell else "edit"
     argv = [*HOSTS[agent].headless(rights), *(["--model", own.model] if own.model else []), *own.args]
     argv += ["--max-budget-usd", f"{usd:.6f}"] * (agent == "claude")
     env = {**for_child(ws.env), "SECONDSIG_SESSION": session, "PWD": str(ws.repo.root)}

@@ -214,10 +214,13 @@ class RoleSettings(Section, frozen=True):
     """The CLI for this role."""
     model: str | None = None
     """By default that CLI's own."""
-    shell: bool = False
-    """Let it run any command. The scaffolder always may, and the planner never."""
     args: tuple[str, ...] = ()
     """More arguments for the CLI."""
+
+
+class EditorSettings(RoleSettings, frozen=True):
+    shell: bool = False
+    """Let it run any command. The scaffolder always may, and the planner never."""
 
 
 class RunSettings(Section, frozen=True):
@@ -235,9 +238,9 @@ class RunSettings(Section, frozen=True):
     """The time between looks at CI."""
     scaffolder: RoleSettings = RoleSettings()
     planner: RoleSettings = RoleSettings()
-    tester: RoleSettings = RoleSettings()
-    coder: RoleSettings = RoleSettings()
-    documenter: RoleSettings = RoleSettings()
+    tester: EditorSettings = EditorSettings()
+    coder: EditorSettings = EditorSettings()
+    documenter: EditorSettings = EditorSettings()
 
 
 class LearnSettings(Section, frozen=True):
@@ -266,7 +269,7 @@ class Settings(Section, frozen=True):
     exclude: tuple[str, ...] = ()
     """Patterns, as in `.gitignore`, of files that are never stored or sent."""
     max_file_mb: Seconds = 5.0
-    """Larger untracked files are named, but not stored or sent."""
+    """Larger untracked files are named, but not stored or sent. See [limits](limits.md)."""
     commands: Commands = Commands()
     tests: TestSettings = TestSettings()
     modules: dict[str, ModuleSettings] = {}
