@@ -22,6 +22,7 @@ COMMANDS = {
         ["mypy", "--platform", "win32", "--cache-dir", ".mypy_cache/win32"],
         ["lint-imports", "--no-logo"],
         ["python", "scripts/generate.py", "--check"],
+        ["secondsig", "scan"],
     ],
     "test": [["pytest", "-n", str((os.cpu_count() or 1) + 1)]],
 }
