@@ -1,14 +1,16 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import click
 from msgspec.structs import replace
 
+from secondsig import toolchains
 from secondsig.cli import common
+from secondsig.core.evidence import Outcome
 from secondsig.core.workflow import USUAL, Focus
 from secondsig.views import reports
 from secondsig.work import checking
-from secondsig.workspace import Workspace
+from secondsig.workspace import Workspace, trust
 
 
 def options(command: Callable[..., None]) -> Callable[..., None]:
@@ -22,6 +24,20 @@ def options(command: Callable[..., None]) -> Callable[..., None]:
     ):
         command = option(command)
     return command
+
+
+def _hints(ws: Workspace, standing: reports.Standing, base: str | None) -> Iterator[str]:
+    """What a person who is new here would otherwise have to work out."""
+    files, outcomes = standing.change.files, {item.kind: item.outcome for item in standing.verdict.evidence}
+    if not files and not base:
+        yield "Nothing is uncommitted. To judge a branch's commits, add --base and the branch that it started from."
+    if files and not base and not ws.repo.resolve("HEAD"):
+        yield "There is no commit yet, so every file counts as new. Commit first, to have only your change judged."
+    if outcomes.get("tests") is Outcome.NOT_APPLICABLE and (test := next(filter(toolchains.is_test, files), None)):
+        yield f"No test ran. If {test} is one, give it a manifest such as go.mod, or set [commands] test."
+    if outcomes.get("review") is Outcome.COULD_NOT_RUN:
+        first = "" if trust.load(ws.repo) else "`secondsig init`, then "
+        yield f"For a review, run {first}`secondsig doctor`, which tries each reviewer and gives the fix."
 
 
 def run(
@@ -45,7 +61,7 @@ def run(
             ws.repo, replace(ws.trust, settings=replace(ws.settings, tests=replace(ws.settings.tests, mutants=0)))
         )
     standing = checking.check(ws, base, review=review, fresh=fresh, whole=whole, agent=agent or "", focus=focus)
-    text = reports.verdict_text(standing, bodies=True)
+    text = "\n".join([reports.verdict_text(standing, bodies=True), *([] if agent else _hints(ws, standing, base))])
     common.finish(text, reports.as_json([standing]), as_json, reports.exit_status([standing]))
 
 

@@ -70,7 +70,7 @@ def command() -> None:
             _show(Workspace(repo, consent.propose(repo, consent.take_default)))
         finally:
             discard_all(repo)
-    common.say("\nTo have this done for every change that Claude Code makes, run `secondsig init` in your repository.")
+    common.say("\nTo have this done for every change that your agent makes, run `secondsig init` in your repository.")
 
 
 def _write(root: Path, body: str, tests: str) -> None:
@@ -85,4 +85,7 @@ def _show(ws: Workspace) -> None:
         patch = ws.repo.line("diff", "--no-color", "--no-ext-diff", "-U0")
         lines = [f"    {line}" for line in patch.splitlines() if re.match(r"[-+] ", line)]
         common.say("\n".join(["", title, *lines, "", "$ secondsig review"]))
-        common.say(reports.verdict_text(checking.check(ws, None, review=True), bodies=True))
+        standing = checking.check(ws, None, review=True)
+        common.say(reports.verdict_text(standing, bodies=True))
+    if standing.verdict.unverified:
+        common.say("\nThe last one is not called clear, since a part above could not run.")

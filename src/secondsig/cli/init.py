@@ -17,17 +17,26 @@ from secondsig.system.environment import cache_dir, which
 from secondsig.workspace import settings_file
 from secondsig.workspace import trust as stored_trust
 
+INTERVIEW = """Three questions. Enter takes the default, and secondsig.toml can change each later.
+  quiet  the agent works as always, and is tested and reviewed in the background
+  tdd    it must first write tests that fail
+  full   it also plans, documents, and works in a worktree for each task
+  plan   it only plans"""
+
 
 def _interview(repo: Repo) -> None:
     """On the first `init`, unless the team has already chosen."""
     written, usual = settings_file.load(repo.root, repo.env), Settings()
     if (written.workflow, written.language, written.reuse) != (usual.workflow, usual.language, usual.reuse):
         return
+    common.say(INTERVIEW)
     with common.needing_answers():
         answers = {
             "workflow": click.prompt("Workflow", usual.workflow, type=click.Choice(["quiet", "tdd", "full", "plan"])),
             "language": click.prompt("Language of docs and replies", "any").strip(),
-            "reuse": click.prompt("Reuse policy", "any", type=click.Choice(["any", *REUSE])),
+            "reuse": click.prompt(
+                "Rule for the agent on reuse and dependencies", "any", type=click.Choice(["any", *REUSE])
+            ),
         }
     settings_file.add(
         repo.root, {name: value for name, value in answers.items() if value not in ("any", usual.workflow)}

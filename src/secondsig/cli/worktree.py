@@ -1,3 +1,4 @@
+import re
 from collections.abc import Sequence
 from typing import get_args
 
@@ -19,7 +20,8 @@ def command() -> None:
 def start(task: str | None) -> None:
     """Make a worktree for TASK, a task or any name (default: the active task), and print its path."""
     ws, _ = caller = common.caller(runs=True)
-    name = task or tasks.named(ws, None).id
+    # What looks like a task's id must be one, or a slip would make a branch.
+    name = tasks.named(ws, task).id if not task or re.fullmatch(r"T\d+", task) else task
     there = tasks.workspace_at(ws, worktrees.start(ws, name))
     tasks.move(ws, there, name, restart=True)
     if waiting := next((each for each in tasks.everything(ws) if (each.id, each.status) == (name, "open")), None):

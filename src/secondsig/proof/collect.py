@@ -81,7 +81,9 @@ def _prove(plan: Plan, runs: Runs) -> dict[str, Part]:
     untampered += [
         Part(Outcome.COULD_NOT_RUN, "the old tests were not run") for table in untried if table.changed_tests
     ]
-    reds = together([_attempt(red.red, table) for table in green], "no new test of new code")
+    reds = together(
+        [_attempt(red.red, table) for table in green], NOT_REACHED if untried else "no new test of new code"
+    )
     try:
         if weakened := trial.lost_coverage():
             untampered.append(Part(Outcome.FAILED, "the rewritten tests catch less than the old ones", weakened))

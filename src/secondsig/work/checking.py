@@ -24,7 +24,7 @@ def change_since(ws: Workspace, base: str | None) -> Change:
     now = claims.observe(ws)
     start = now.head if base is None else ws.repo.resolve(f"{base}^{{tree}}")
     if start is None:
-        raise SetupError(f"--base {base}: git knows no such revision.")
+        raise SetupError(f"--base {base}: git knows no such revision. Name a branch, a tag or a commit.")
     return Change(now.tree, objects.differences(ws.repo, start, now.tree))
 
 

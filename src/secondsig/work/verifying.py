@@ -68,13 +68,15 @@ def _default_base(repo: Repo) -> str:
 def find_range(repo: Repo, text: str | None) -> Range:
     if repo.line("rev-parse", "--is-shallow-repository") == "true":
         raise SetupError(SHALLOW)
+    if not repo.resolve("HEAD") and not text:
+        raise SetupError("this repository has no commit yet. `secondsig check` judges what is not committed.")
     text = text or _default_base(repo)
     left, dots, right = text.partition("..." if "..." in text else "..")
 
     def commit(name: str) -> str:
         if found := repo.resolve(f"{name or 'HEAD'}^{{commit}}"):
             return found
-        raise SetupError(f"git knows no commit {name or 'HEAD'}. Fetch it, or name a range: `secondsig verify A...B`.")
+        raise SetupError(f"git knows no commit {name or 'HEAD'}. Fetch it, or name another range, as in main...HEAD.")
 
     rules, tip = commit(left), commit(right)
     base = rules if dots == ".." else repo.line("merge-base", rules, tip, check=False)

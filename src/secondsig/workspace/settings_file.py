@@ -11,11 +11,25 @@ from typing import Any
 import msgspec
 
 from secondsig.core.errors import SetupError
-from secondsig.core.settings import Settings
+from secondsig.core.settings import ModuleSettings, Settings
 from secondsig.system.environment import Env, config_dir
 from secondsig.system.files import read_text, read_written, write_text
 
 NAME = "secondsig.toml"
+MODULE = 'modules."FOLDER"'
+PLAIN = {
+    r" \| null": "",
+    r"`str \| array`": "text in quotes or a list in [ ]",
+    "`str`": "text in quotes",
+    "`array`": "a list in [ ]",
+    "`object`": "a table",
+    "`bool`": "true or false",
+    "`int`": "a whole number",
+    "`float`": "a number",
+    "Invalid enum value": "there is no choice",
+    "^Expected": "expected",
+}
+"""msgspec's terms, as someone who writes TOML would say them."""
 
 
 def load(root: Path | None, env: Env) -> Settings:
@@ -75,12 +89,21 @@ def known(kind: msgspec.inspect.Type | None = None, prefix: str = "") -> dict[st
 
 def _explain(error: str) -> str:
     problem, _, place = error.partition(" - at `$.")
-    name, names = re.sub(r"\[\d+\]|`", "", place), known()
+    name = re.sub(r"\[\d+\]|`", "", place).replace("modules[...]", MODULE)
+    names = known() | known(msgspec.inspect.type_info(ModuleSettings), f"{MODULE}.")
     if unknown := re.search(r"unknown field `(.*)`", problem):
         typed = f"{name}.{unknown[1]}".lstrip(".")
-        moved = [each for each in names if each.endswith(f".{unknown[1]}")]
-        close = moved or difflib.get_close_matches(typed, [*names, *{each.partition(".")[0] for each in names}], 1)
-        return f"there is no setting {typed}." + (f" Did you mean {close[0]}?" if close else "")
+        inside = (each.removeprefix(name).lstrip(".") for each in names if each.startswith(name))
+        beside = {each.partition(".")[0] for each in inside}
+
+        def like(cutoff: float) -> list[str]:
+            return [f"{name}.{each}".lstrip(".") for each in difflib.get_close_matches(unknown[1], beside, 1, cutoff)]
+
+        close = like(0.85) or [each for each in names if f".{each}".endswith(f".{unknown[1]}")] or like(0.6)
+        fix = f"Did you mean {close[0]}?" if close else f"Use one of: {', '.join(sorted(beside))}."
+        return f"there is no setting {typed}. {fix}"
+    for term, plain in PLAIN.items():
+        problem = re.sub(term, plain, problem)
     options = choices(names[name]) if name in names else []
     return f"{name}: {problem}." + (f" Use one of: {', '.join(options)}." if options else "")
 
