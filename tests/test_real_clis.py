@@ -255,3 +255,18 @@ def test_doctor_sees_hooks_fire_and_the_reviewer_answer(world, project):
     assert sick.returncode == 2
     assert "Claude Code did not run our hook" in sick.stdout
     assert "codex login" in sick.stdout
+
+
+def test_a_persons_own_leave_to_read_does_not_show_claude_the_unmasked_project(world):
+    world.with_claude()
+    project = world.repo(name="my [own] project (1)")
+    project.configure({"reviewers": ["claude"], "command": None}, commands={"test": "true"})
+    project.write({"calc.py": "shown = 1\n", ".env": "hush-env", world.home / ".aws" / "credentials": "hush-key"})
+    project.write({world.home / ".claude" / "settings.json": '{"permissions": {"allow": ["Read", "Grep"]}}'})
+    project.write({world.folder / "notes.txt": "allowed-by-the-person"})
+    files = (project.root / ".env", world.home / ".aws" / "credentials", world.folder / "notes.txt", ".gitignore")
+    search = {"pattern": "^hush", "path": str(project.root), "output_mode": "content"}
+    world.reviewer.will(*(Tool("Read", {"file_path": str(file)}) for file in files), Tool("Grep", search))
+    assert project.json("review")["open"]
+    assert "allowed-by-the-person" in world.reviewer.heard and "__pycache__/" in world.reviewer.heard
+    assert "hush-" not in world.reviewer.heard

@@ -1,4 +1,4 @@
-"""A fresh Claude Code as a read-only reviewer. It has no tool that writes, and reads only its checkout."""
+"""A fresh Claude Code as a read-only reviewer. It has no tool that writes, and cannot read the unmasked project."""
 
 import json
 import re
@@ -28,6 +28,7 @@ def call(ask: Ask) -> Said:
         *("--tools", "Read,Grep,Glob" + (",WebSearch" if chosen.web_search else "")),
         *(("--allowedTools", "WebSearch") if chosen.web_search else ()),
         *(_lent(ask.shell) if ask.shell else ["--safe-mode"]),
+        *("--settings", json.dumps({"disableAllHooks": True, "permissions": {"deny": _unreadable(ask)}})),
         *("--json-schema", json.dumps(ask.schema), "--effort", ask.effort),
         *(("--model", model) if (model := chosen.model_for(ask.tier)) else ()),
         *(("--resume", ask.thread) if ask.thread else ()),
@@ -58,12 +59,20 @@ def read(done: Finished, *, resumed: bool = False) -> Said:
     return Said(0, text, thread=result.get("session_id", ""), tokens=tokens, usd=usd)
 
 
+def _unreadable(ask: Ask) -> list[str]:
+    """The person's own settings may allow reading anywhere, and only a denial outranks that."""
+    paths = (path.as_posix() for path in ask.hidden if not ask.checkout.is_relative_to(path))
+    rooted = (re.sub(r"^(\w):", lambda drive: f"/{drive[1].lower()}", path) for path in paths)
+    patterns = (re.sub(r"[][*?\\]", r"\\\g<0>", path) for path in rooted)
+    return [f"Read(/{pattern}{below})" for pattern in patterns for below in ("", "/**")]
+
+
 def _lent(lent: shell.Shell) -> list[str]:
     """`--safe-mode` would turn off this server too, so the rest of what it turns off is named."""
     servers = json.dumps({"mcpServers": {shell.SERVER: shell.server(lent.file)}})
     return [
         *("--mcp-config", servers, "--allowedTools", f"mcp__{shell.SERVER}__{shell.NAME}"),
-        *("--settings", '{"disableAllHooks": true}', "--disable-slash-commands"),
+        "--disable-slash-commands",
     ]
 
 
