@@ -169,6 +169,10 @@ def test_a_newcomer_is_told_the_next_step(world):
     project.commit()
     assert "add --base" in project.cli("check", ok=True).stdout
     assert "there is no task 'T9'" in project.cli("worktree", "start", "T9").stderr
+    project.cli("trust", "--yes", ok=True)
+    (accepted,) = world.home.glob(".local/state/secondsig/trust/*.json")
+    accepted.write_text(accepted.read_text().replace('"max_rounds"', '"a_setting_of_another_version"'))
+    assert "Remove it, and run `secondsig trust`" in project.cli("status").stderr
 
 
 def at_a_terminal(project, *argv, dialogue=(), **env):

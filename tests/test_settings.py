@@ -25,6 +25,7 @@ from secondsig.ledger.records import Call, Flight, Job, Lesson
 from secondsig.models import CLIS, MODELS, command
 from secondsig.models.protocol import Ask, Said
 from secondsig.repo.git import Repo
+from secondsig.review import consulting
 from secondsig.runtime.worker import Worker
 from secondsig.setup import consent
 from secondsig.system import process, sandbox
@@ -50,7 +51,7 @@ SHOWN = {
     "loop::calls_are_capped": ["review.calls_per_hour"],
     "check::project_commands_are_confined": ["tests.pass_files"],
     "guarding::triage_asks_only": ["guard.triage"],
-    "guarding::prewrite_review": ["guard.prewrite", "guard.deadline_s"],
+    "guarding::prewrite_review": ["guard.prewrite"],
     "scan_repo::an_answer_holds": ["scan.visibility"],
     "scan_text::the_model_sees_only_doubtful_lines": ["scan.offensive_model"],
     "commit_gate::a_push_runs_the_whole_suite": ["gate.at"],
@@ -158,6 +159,12 @@ class Lab:
             return f"another is due: {Worker(ws, 's')._mid_task_review_due()}"
 
         return self._reviewed(settings, run)
+
+    def an_opinion(self, settings):
+        self.patch.setattr(command, "call", lambda ask: late.append(ask.cancelled()) or Said(0, answer()))
+        late, ws = [], self._under(settings, base={"review.command": ["true"]})
+        consulting.opinion(ws, "s", "triage", {"command": f"make {settings}"})
+        return f"told to give up: {late}"
 
     def ten_seconds_after_an_edit(self, settings):
         worker, jobs, done = Worker(self._under(settings), "s"), [None, Job("1", "another change")], []
@@ -277,6 +284,7 @@ EFFECTS = {
         "review.mid_task_effort": ("low", "on standard, low"),
         "review.mid_task_gap_s": (0, "another is due: True"),
     },
+    Lab.an_opinion: {"guard.deadline_s": (1e-9, "give up: [True]")},
     Lab.ten_seconds_after_an_edit: {"review.coalesce_ms": (600_000, Gone("work began"))},
     Lab.a_stop_with_no_reviewer: {"features.self_review": (False, Gone("?"))},
     Lab.reviewers_call: {

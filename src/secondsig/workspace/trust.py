@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from secondsig.core.errors import SetupError
 from secondsig.core.settings import ReviewerName, Settings
 from secondsig.core.workflow import Workflow
 from secondsig.repo.git import Repo
@@ -43,7 +44,12 @@ def _clone_id(repo: Repo) -> str:
 
 def load(repo: Repo) -> Trust | None:
     stored = read_text(_file(repo))
-    trust = msgspec.json.decode(stored, type=Trust) if stored else None
+    try:
+        trust = msgspec.json.decode(stored, type=Trust) if stored else None
+    except msgspec.DecodeError as error:
+        raise SetupError(
+            f"{_file(repo)} is damaged, or from another version ({error}). Remove it, and run `secondsig trust`."
+        ) from None
     return trust if trust and trust.clone == _clone_id(repo) else None
 
 
