@@ -87,6 +87,8 @@ def status_json(status: Status) -> dict[str, Any]:
 
 def _evidence(item: Evidence) -> str:
     outcome = messages.UNVERIFIED.get(item.kind) if item.outcome is Outcome.COULD_NOT_RUN else None
+    if (item.kind, item.outcome) == ("mutants", Outcome.FAILED):
+        outcome = "advice"
     return f"{item.kind:<11} {outcome or item.outcome}: {item.detail}"
 
 
