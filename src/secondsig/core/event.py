@@ -42,7 +42,6 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     cwd: str
     agent: str = ""
     """A subagent's id. Empty on the main thread."""
-    agent_type: str = ""
     host_pid: int = 0
     transcript: str = ""
     call: str = ""

@@ -68,7 +68,6 @@ def common(payload: Payload, env: Env, host: str, moment: Moment) -> Event:
         session=payload["session_id"],
         cwd=payload["cwd"],
         agent=payload.get("agent_id") or "",
-        agent_type=payload.get("agent_type") or "",
         host_pid=int(env.get("SECONDSIG_PARENT") or 0),
         transcript=payload.get("transcript_path") or "",
         call=payload.get("tool_use_id") or "",
