@@ -186,6 +186,9 @@ def test_person_only_commands(project, verb):
         ('[review]\nreviewers = ["gpt"]\n', "Use one of: anthropic, claude, codex, command,"),
         ('[review]\nmax_rounds = "5"\n', "review.max_rounds: expected a whole number, got text in quotes."),
         ('[modules.api]\ntests = "make"\n', 'Did you mean modules."FOLDER".test?'),
+        ('[modules.servce]\ntest = "make"\n', "no folder servce. Did you mean service?"),
+        ('[review]\nlenses = ["securty"]\n', "there is no lens securty. Use one of: data, diff,"),
+        ('[skills]\noutlin = "mine"\n', "there is no step outlin."),
         ("[test]\nrace = true\n", "Did you mean tests?"),
         ('[review]\nreviewers = ["command"]\n', "needs command ="),
         ("[review\n", "line 1"),
@@ -193,7 +196,7 @@ def test_person_only_commands(project, verb):
     ],
 )
 def test_bad_settings_name_the_cause(project, text, complaint):
-    project.configure({"reviewers": None, "command": None}).write({"secondsig.toml": text})
+    project.configure({"reviewers": None, "command": None}).write({"secondsig.toml": text, "service/a.txt": ""})
     done = project.cli("check")
     assert done.returncode == 2
     assert complaint in done.stderr

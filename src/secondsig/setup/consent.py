@@ -1,11 +1,14 @@
 """Work out what would run in a repository, and say it to the person who is to allow it."""
 
+import difflib
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
+from pathlib import PurePath
 
 import msgspec
 
 from secondsig.core.change import Change
+from secondsig.core.errors import SetupError
 from secondsig.core.settings import ReviewerName, Settings
 from secondsig.core.wording import some
 from secondsig.models import CLIS, MODELS, VENDOR_OF_HOST, command
@@ -13,7 +16,7 @@ from secondsig.models.api import Endpoint
 from secondsig.repo import snapshot
 from secondsig.repo.git import Repo
 from secondsig.system import sandbox
-from secondsig.workspace import prompt_files, settings_file, workflow_files
+from secondsig.workspace import Workspace, prompt_files, settings_file, workflow_files
 from secondsig.workspace.trust import Trust
 
 Confirm = Callable[[str, bool], bool]
@@ -29,7 +32,7 @@ def propose(repo: Repo, confirm: Confirm, earlier: Trust | None = None, authors:
     settings = settings_file.load(repo.root, repo.env)
     hosts = tuple(sorted({*authors, *(earlier.authors if earlier else ())})) or ("claude",)
     reviewers, own_vendor = _reviewers(repo, settings, confirm, earlier, hosts)
-    return Trust(
+    proposal = Trust(
         settings=settings,
         reviewers=reviewers,
         workflows=workflow_files.own(repo.root, settings.workflow),
@@ -40,6 +43,27 @@ def propose(repo: Repo, confirm: Confirm, earlier: Trust | None = None, authors:
         own_vendor=own_vendor,
         shell_sandbox=sandbox.find_sandbox(repo.env) if settings.review.access == "full" else None,
     )
+    _check_names(repo, proposal)
+    return proposal
+
+
+def _check_names(repo: Repo, trust: Trust) -> None:
+    """A mistyped one would do nothing, or fail only once an agent is at work."""
+    settings = trust.settings
+    if settings.review.lenses:
+        from secondsig.review import lenses
+
+        lenses.checked(Workspace(repo, trust), settings.review.lenses, for_plan=False)
+    if settings.skills:
+        steps = workflow_files.step_names(trust.workflows)
+        if unknown := sorted(settings.skills.keys() - steps):
+            raise SetupError(f"[skills]: there is no step {unknown[0]}. Use one of: {', '.join(sorted(steps))}.")
+    # A folder may be absent because it is yet to be made, so only a near miss counts.
+    for folder in (repo.root / name for name in settings.module_tables if not (repo.root / name).exists()):
+        beside = [each.name for each in folder.parent.glob("*/")]
+        named = {PurePath(name).name for name in settings.module_tables}
+        if close := difflib.get_close_matches(folder.name, {*beside} - named, 1, 0.8):
+            raise SetupError(f"[modules]: there is no folder {repo.relative(folder)}. Did you mean {close[0]}?")
 
 
 def _reviewers(

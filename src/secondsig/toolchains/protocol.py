@@ -20,7 +20,6 @@ EVERYTHING = "*"
 """An import that cannot be known by reading, such as a program that is started. It may reach all of the module."""
 EXIT_STATUS = "(exit status)"
 """The id under which a command that has no more to say is reported."""
-"""In a problem: the tests load ignored output of another tree, so the run says nothing for or against the code."""
 
 
 class Case(msgspec.Struct, frozen=True):

@@ -34,6 +34,11 @@ def built_in(name: str) -> Workflow:
     return _read(BUILT_IN / f"{name}.toml")
 
 
+def step_names(own: dict[str, Workflow]) -> set[str]:
+    workflows = (*own.values(), *(built_in(path.stem) for path in BUILT_IN.glob("*.toml")))
+    return {step.name for workflow in workflows for step in workflow}
+
+
 def own(root: Path, chosen: str) -> dict[str, Workflow]:
     found = {path.stem: _read(path) for path in sorted((root / FOLDER).glob("*.toml"))}
     names = sorted({*found, *(path.stem for path in BUILT_IN.glob("*.toml"))})
