@@ -16,7 +16,7 @@ from secondsig.system.crashes import log_file
 from secondsig.system.secrets import Masker
 
 
-def main(kills="1000", seed="1", gap_s="0.1"):
+def main(kills="1000", seed="1", gap_s="0.05"):
     world, started = (
         World(Path(tempfile.mkdtemp(prefix="secondsig-bench-", dir="/var/tmp")).resolve()),
         time.monotonic(),

@@ -176,7 +176,7 @@ def test_an_upgrade_mid_review_loses_nothing_and_the_old_version_refuses_the_new
     assert sql(store_of(project), "SELECT * FROM records") == newer
 
 
-def test_work_goes_on_past_a_held_index_lock_a_rebase_and_gc_mid_review_and_a_lost_ledger(world, background):
+def test_work_goes_on_past_a_held_index_lock_a_rebase_and_gc_mid_review_a_lost_hook_and_ledger(world, background):
     project = world.repo(FILES)
     project.git("checkout", "-qb", "work")
     project.commit({"b": "only on this branch\n"})
@@ -203,6 +203,21 @@ def test_work_goes_on_past_a_held_index_lock_a_rebase_and_gc_mid_review_and_a_lo
     assert "is ugly" in stop.result().block
     session.edit("a", "three\n")
     assert session.stop().silent and "+three" in world.reviewer.prompts[-1]
+
+    # The first hook of two edits is lost, and another session looks at the tree before the second.
+    other = project.session()
+    project.write({"c": "taken for the person's\n"})
+    other.prompt("Look.")
+    other.unguarded("echo taken for mine > d")
+    other.prompt("Look.")
+    for name in "cd":
+        session.send(
+            "PostToolUse",
+            tool_name="Write",
+            tool_input={"file_path": f"{project.root}/{name}", "content": ""},
+            tool_use_id=name,
+        )
+    assert session.files() == ["c", "d"]
 
     session.edit("a", "BAD\n")
     kill(world.processes("secondsig.runtime"))

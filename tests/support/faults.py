@@ -34,6 +34,7 @@ done | { echo '<testsuite>'; cat; echo '</testsuite>'; } > report.xml
 ! grep -q failure report.xml
 """
 FILES = {"run.sh": TESTS, "mine.dat": "committed\n", **{f"s{number}.dat": "" for number in range(SESSIONS)}}
+AWAITED = "SELECT 1 FROM state WHERE kind = 'Job' AND key = ? AND json_extract(body, '$.deciding') != ''"
 GIT_FILES = ("index", "refs/stash", "logs/refs/stash")
 FLAWS = ("", "", "", " BAD", " UGLY")
 SETTINGS = {"commands": {"test": "sh run.sh"}, "tests": {"report": "report.xml", "sandbox": False}}
@@ -65,7 +66,7 @@ class Agent(Session):
 
     def __init__(self, storm, number):
         self.storm, self.file, self.chance = storm, f"s{number}.dat", random.Random(f"{storm.seed} {number}")
-        self.line_written, self.seen, self.turns = "", True, 0
+        self.line_written, self.seen, self.base_fails, self.turns = "", True, False, 0
         # So that the shortest run has each flaw, in a stop and in a commit.
         self.first_flaw = {0: " BAD", 2: " UGLY"}.get(number, "")
         # Where nothing is committed, the index must not change by a byte. Two at once would meet at its lock.
@@ -94,8 +95,11 @@ class Agent(Session):
 
     def write(self, flaw):
         self.turns += 1
+        # An unseen edit is the person's, and a test that they broke is not held against the agent.
+        self.base_fails |= "BAD" in self.line_written and not self.seen
+        flaw = flaw.replace("BAD", "UGLY") if self.base_fails else flaw
         self.line_written, path = f"{self.file}:{self.turns}{flaw}", self.cwd / self.file
-        content = f"{self.line_written}\n"
+        content, self.storm.written[self.file] = f"{self.line_written}\n", self.line_written
         if self.chance.random() < 0.7:
             given = {"file_path": str(path), "content": content}
             self.seen = any(self.call("Write", given, lambda: path.write_text(content)))
@@ -110,14 +114,15 @@ class Agent(Session):
     def try_to_stop(self):
         storm, residents_killed = self.storm, self.storm.kills["resident"]
         said, held = self.stop(""), self.is_held()
-        assert held or not self.seen or storm.is_sound(self.line_written), f"opened wrongly: {self.line_written}"
         if said:
+            assert held or not self.seen or storm.is_sound(self.line_written), f"opened wrongly: {self.line_written}"
+            self.base_fails &= held or not self.seen
             storm.acknowledged += [("Finding", id_) for id_ in re.findall(r"\bF\d+\b", said.block)]
             storm.outcomes["refused" if said.block else "unverified" if held else "opened"] += 1
             # A resident may die between noting that it has said a thing, and saying it.
             excused = storm.kills["resident"] != residents_killed or not storm.raging.is_set()
             assert not (held and said.silent) or excused or not self.seen, f"passed silently: {self.line_written}"
-        return said, held
+        return said
 
     def work(self):
         while not self.turns or self.storm.raging.is_set():
@@ -142,7 +147,9 @@ class Agent(Session):
         for _ in range(4):
             if not self.is_held():
                 return self.send("SessionEnd")
-            said, _ = self.try_to_stop()
+            said = self.try_to_stop()
+            # A stop does not wait twice for the same work, which goes on behind it.
+            eventually(lambda: not sql(self.storm.store, AWAITED, self.id), 240)
         raise AssertionError(f"wedged: {self.line_written} is still held: {said}")
 
 
@@ -150,6 +157,7 @@ class Storm:
     def __init__(self, world, seed):
         self.world, self.seed, self.raging = world, seed, threading.Event()
         self.kills, self.outcomes, self.acknowledged, self.reviewed = Counter(), Counter(), [], set()
+        self.written = {}
         self.project = project = world.repo(FILES)
         self.store = project.root / ".git" / "secondsig"
         self.places = [project, *(Project(world, world.folder / f"tree{number}") for number in range(1, WORKTREES))]
@@ -171,7 +179,9 @@ class Storm:
         time.sleep(0.3)
         self.reviewed.update(added)
         ugly = (finding(f"ugly {line}", line.partition(":")[0], 1) for line in added if "UGLY" in line)
-        return answer(*ugly, **{id_: "open" if line in added else "fixed" for id_, line in earlier})
+        # A later round shows only the files that changed since.
+        present = {*self.written.values(), *added}
+        return answer(*ugly, **{id_: "open" if line in present else "fixed" for id_, line in earlier})
 
     def is_sound(self, line):
         return " " not in line and line in self.reviewed
@@ -188,7 +198,9 @@ class Storm:
             # Each kind dies at least once, however short the run.
             spared = [each for each in VICTIMS if not self.kills[each]]
             kind = spared[0] if kills - self.kills.total() <= len(spared) else kind
-            if found := self.world.processes(VICTIMS[kind]):
+            if not (found := self.world.processes(VICTIMS[kind])) and len(spared) < kills - self.kills.total():
+                kind, found = "client", self.world.processes(VICTIMS["client"])
+            if found:
                 self.kills[kind] += 1
                 kill([found[int(pick * len(found))]])
             self.let_the_reviewer_try_again()

@@ -77,6 +77,8 @@ def diff(ws: Workspace, files: Files) -> Shown:
             continue
         texts = [_as_text(path, blobs.get(entry, b"")) for entry in entries]
         reasons = [_unreadable(path, entry, text) for entry, text in zip(entries, texts, strict=True)]
+        if entries[1] and entries[1] not in blobs:
+            reasons[1] = reasons[1] or "content that is no longer stored"
         if reason := reasons[1] if entries[1] else reasons[0]:
             left_out[path] = reason
             continue

@@ -95,12 +95,15 @@ class _Update:
             claim = self.before.get(path) or Claim(path, old, old, frozenset())
             self.working[path] = msgspec.structs.replace(claim, entry=new)
         for call in calls:
-            if call.path and call.unannounced and call.path not in self.working:
+            if call.path and call.unannounced:
                 self._claim_late(call.path, call.session)
         self.made: dict[tuple[str, Entry], Claim] = {}
 
     def _claim_late(self, path: str, session: str) -> None:
-        """An edit whose first hook was killed may have been taken for a person's by now. Its base is then lost."""
+        """An edit with no first hook may have been taken for another's by now. If a person's, its base is lost."""
+        if known := self.working.get(path):
+            self.working[path] = msgspec.structs.replace(known, owners=known.owners | {session})
+            return
         committed, entry = self.head.files.get(path, ABSENT), self.present.files.get(path, ABSENT)
         if not passed.is_cleared(self.ws, path, committed, entry):
             self.working[path] = Claim(path, committed, entry, frozenset({session}), shared=True)
