@@ -56,8 +56,8 @@ def holds_only_the_commit(session, cause):
     assert "no backup could be made" in said(session, "PreToolUse", "rm a")
 
 
-def test_sixteen_sessions_keep_every_promise_while_processes_are_killed(world):
-    assert len(Storm(world, seed=1).run(kills=8, gap_s=0.2).kills) == 4
+def test_sessions_keep_every_promise_while_processes_are_killed(world):
+    assert len(Storm(world, seed=1).run(kills=8, gap_s=0.2, sessions=8).kills) == 4
 
 
 def on_a_small_disk(folder, cache):

@@ -67,8 +67,6 @@ class Agent(Session):
     def __init__(self, storm, number):
         self.storm, self.file, self.chance = storm, f"s{number}.dat", random.Random(f"{storm.seed} {number}")
         self.line_written, self.seen, self.base_fails, self.turns = "", True, False, 0
-        # So that the shortest run has each flaw, in a stop and in a commit.
-        self.first_flaw = {0: " BAD", 2: " UGLY"}.get(number, "")
         # Where nothing is committed, the index must not change by a byte. Two at once would meet at its lock.
         self.commits = number in (2, 3)
         settings = storm.project.root / ".claude" / "settings.local.json"
@@ -111,7 +109,7 @@ class Agent(Session):
         claims = sql(self.storm.store, "SELECT body FROM state WHERE kind = 'Claim' AND scope != 'parked'")
         return any(json.loads(body)["path"] == self.file for (body,) in claims)
 
-    def try_to_stop(self):
+    def try_to_stop(self, again=False):
         storm, residents_killed = self.storm, self.storm.kills["resident"]
         said, held = self.stop(""), self.is_held()
         if said:
@@ -120,19 +118,22 @@ class Agent(Session):
             storm.acknowledged += [("Finding", id_) for id_ in re.findall(r"\bF\d+\b", said.block)]
             storm.outcomes["refused" if said.block else "unverified" if held else "opened"] += 1
             # A resident may die between noting that it has said a thing, and saying it.
-            excused = storm.kills["resident"] != residents_killed or not storm.raging.is_set()
+            excused = storm.kills["resident"] != residents_killed or again
             assert not (held and said.silent) or excused or not self.seen, f"passed silently: {self.line_written}"
         return said
 
+    def turn(self, flaw, commit):
+        self.write(flaw)
+        if commit:
+            argv = ["git", "commit", "-qm", "work", self.file]
+            self.call("Bash", {"command": " ".join(argv)}, lambda: self.run(argv))
+        self.try_to_stop()
+
     def work(self):
-        while not self.turns or self.storm.raging.is_set():
-            if self.turns:
-                self.prompt(f"Turn {self.turns} of {self.file}.")
-            self.write(self.chance.choice(FLAWS) if self.turns else self.first_flaw)
-            if self.commits and self.chance.random() < 0.8:
-                argv = ["git", "commit", "-qm", "work", self.file]
-                self.call("Bash", {"command": " ".join(argv)}, lambda argv=argv: self.run(argv))
-            self.try_to_stop()
+        self.turn(" BAD" * (self.file == "s0.dat"), self.commits)
+        while self.storm.raging.is_set():
+            self.prompt(f"Turn {self.turns} of {self.file}.")
+            self.turn(self.chance.choice(FLAWS), self.commits and self.chance.random() < 0.8)
 
     def run(self, argv):
         done = self.world.run(*argv, cwd=self.cwd, env=self.env, ok=False)
@@ -147,7 +148,7 @@ class Agent(Session):
         for _ in range(4):
             if not self.is_held():
                 return self.send("SessionEnd")
-            said = self.try_to_stop()
+            said = self.try_to_stop(again=True)
             # A stop does not wait twice for the same work, which goes on behind it.
             eventually(lambda: not sql(self.storm.store, AWAITED, self.id), 240)
         raise AssertionError(f"wedged: {self.line_written} is still held: {said}")
@@ -205,9 +206,9 @@ class Storm:
                 kill([found[int(pick * len(found))]])
             self.let_the_reviewer_try_again()
 
-    def run(self, kills, gap_s):
+    def run(self, kills, gap_s, sessions=SESSIONS):
         before = [users_own(place) for place in self.places]
-        agents = [Agent(self, number) for number in range(SESSIONS)]
+        agents = [Agent(self, number) for number in range(sessions)]
         with ThreadPoolExecutor(SESSIONS) as pool:
             self.raging.set()
             working = [pool.submit(agent.work) for agent in agents]
@@ -218,11 +219,13 @@ class Storm:
             for each in working:
                 each.result()
             self.let_the_reviewer_try_again()
+            # However short the run, a flaw meets both gates once with nothing to excuse them.
+            agents[2].turn(" UGLY", commit=True)
+            self.check_commits()
             for step in (Agent.mend, Agent.finish):
                 list(pool.map(step, agents))
             self.abandon_a_review(pool, agents[0])
         self.check_records()
-        self.check_commits()
         self.check_files(before, agents)
         return self
 
