@@ -250,10 +250,15 @@ def set_clock(world, project, seconds):
             os.utime(file, (file.stat().st_mtime - seconds,) * 2)
 
 
+def settled(world):
+    """In this order, since a worker may start a pruning."""
+    eventually(lambda: not world.processes("runtime.worker") and not world.processes("work.pruning"))
+
+
 def pruned(world, project):
     """As a finished `check` starts it."""
     project.cli("check")
-    eventually(lambda: not world.processes("work.pruning"))
+    settled(world)
 
 
 def test_a_clock_that_jumps_hides_no_edit_prolongs_no_pause_and_costs_no_backup(world):
@@ -276,7 +281,8 @@ def test_a_clock_that_jumps_hides_no_edit_prolongs_no_pause_and_costs_no_backup(
     session._tool("Bash", {"command": "./script.sh"}, back_mid_call)
     world.reviewer.will(UGLY)
     assert "is ugly" in session.stop().block and "+++ b/a" in world.reviewer.prompts[-1]
-    eventually(lambda: not world.processes("work.pruning"))
+    session.send("SessionEnd")
+    settled(world)
 
     set_clock(world, project, 800 * DAY)
     pruned(world, project)
@@ -311,7 +317,7 @@ def test_pruning_takes_what_is_old_and_leaves_what_is_needed_or_was_decided(worl
     waiting.edit("b", "claimed\n")
     for session in (over, waiting):
         session.send("SessionEnd")
-    eventually(lambda: not world.processes("runtime.worker"))
+    settled(world)
     project.write({store / "index-killed/index": "", state_of(world) / "errors.log": "old"})
     os.utime(state_of(world) / "errors.log", (0, 0))
 
