@@ -9,7 +9,7 @@ from pathlib import Path
 from secondsig.core.change import digest
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Finding, Weight
-from secondsig.ledger import records
+from secondsig.ledger import records, state
 from secondsig.workspace import trusted
 
 MANUAL = " ".join(page.read_text() for page in sorted((Path(__file__).parents[1] / "docs").glob("*.md")))
@@ -99,5 +99,5 @@ def grow_ledger(world, project, rows, files):
                 (records.Decision("opened"), key),
             ):
                 ws.record(value, name, session)
-            ws.ledger.put(records.Session("claude", 0, number, ended=True, env=world.env), "", session)
+            ws.ledger.put(state.Session("claude", 0, number, ended=True, env=world.env), "", session)
             ws.ledger.once(session, id_)

@@ -144,7 +144,7 @@ class Bench:
 
     def tested(self, session):
         """By the worker, once the edit has settled."""
-        from secondsig.ledger.records import Job
+        from secondsig.ledger.state import Job
         from secondsig.workspace import trusted
 
         ws = trusted(self.project.root, self.world.env)

@@ -17,8 +17,9 @@ from support.world import World, eventually
 
 import secondsig
 from secondsig.ledger.database import LedgerError
-from secondsig.ledger.records import Numbered, Remark, Request, Task
+from secondsig.ledger.records import Remark, Request, Task
 from secondsig.ledger.salvage import PAGE
+from secondsig.ledger.state import Numbered
 from secondsig.ledger.store import Ledger
 from secondsig.runtime import hook
 from secondsig.system.locks import Lock

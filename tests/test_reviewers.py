@@ -10,7 +10,8 @@ from support.models import Held, HttpError, Tool, answer, finding
 from support.world import PROJECT
 
 from secondsig.core.errors import Cancelled, CouldNotRun
-from secondsig.ledger.records import Call, Session
+from secondsig.ledger.records import Call
+from secondsig.ledger.state import Session
 from secondsig.models import api
 from secondsig.repo.git import enclosing
 from secondsig.review import prompts

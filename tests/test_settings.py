@@ -21,7 +21,8 @@ from secondsig.core.settings import ModuleSettings
 from secondsig.core.workflow import Subject
 from secondsig.guard.judge import judge_command
 from secondsig.guard.place import Place
-from secondsig.ledger.records import Call, Flight, Job, Lesson
+from secondsig.ledger.records import Call, Lesson
+from secondsig.ledger.state import Flight, Job
 from secondsig.models import CLIS, MODELS, command
 from secondsig.models.protocol import Ask, Said
 from secondsig.repo.git import Repo

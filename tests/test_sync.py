@@ -11,7 +11,7 @@ from support.models import Tool, answer, finding
 from support.world import ADD, Project, World, eventually, fake_key, variant
 
 from secondsig.core.errors import SetupError
-from secondsig.ledger.records import Session
+from secondsig.ledger.state import Session
 from secondsig.repo.git import enclosing
 from secondsig.work.sync import parcel
 from secondsig.work.sync.exchange import Exchange

@@ -14,7 +14,7 @@ from secondsig.core.settings import AgentName, EditorSettings, RoleSettings
 from secondsig.core.workflow import Role
 from secondsig.hosts import HOSTS
 from secondsig.hosts.protocol import Rights
-from secondsig.ledger.records import Session
+from secondsig.ledger.state import Session
 from secondsig.models import MODELS, READERS, copilot
 from secondsig.review import calls, quota
 from secondsig.setup import codex_trust

@@ -13,7 +13,8 @@ from secondsig.core.errors import SetupError
 from secondsig.core.settings import RUN
 from secondsig.core.wording import counted
 from secondsig.core.workflow import Step
-from secondsig.ledger.records import Active, Flight, Request, Session, Task
+from secondsig.ledger.records import Request, Task
+from secondsig.ledger.state import Active, Flight, Session
 from secondsig.repo import branches
 from secondsig.repo.git import Repo, plain_git
 from secondsig.repo.tree import Tree

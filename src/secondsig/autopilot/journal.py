@@ -12,7 +12,7 @@ from secondsig.core.change import digest
 from secondsig.core.finding import Finding
 from secondsig.core.gate import Verdict, why_escalate
 from secondsig.core.workflow import Role
-from secondsig.ledger.records import Flight
+from secondsig.ledger.state import Flight
 from secondsig.views import messages
 from secondsig.work import claims, documents, identity
 from secondsig.workspace import Workspace

@@ -9,7 +9,7 @@ from secondsig.autopilot.journal import Journal, Wait
 from secondsig.core.evidence import Outcome
 from secondsig.core.gate import State, Verdict
 from secondsig.core.workflow import PLAN_REVIEW, Role, Subject, base_kind, is_review
-from secondsig.ledger.records import Session
+from secondsig.ledger.state import Session
 from secondsig.work import jobs, verdicts
 
 AUTHORS: dict[str, Role] = {PLAN_REVIEW: "planner", "tests-review": "tester"}

@@ -5,7 +5,8 @@ from secondsig.autopilot import budget, crew, flights
 from secondsig.autopilot.journal import Halt, Journal
 from secondsig.context import maps
 from secondsig.core.workflow import Role
-from secondsig.ledger.records import Flight, Question
+from secondsig.ledger.records import Question
+from secondsig.ledger.state import Flight
 from secondsig.repo import objects, withheld
 from secondsig.repo.tree import Tree
 from secondsig.review import prompts, shown

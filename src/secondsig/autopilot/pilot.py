@@ -10,7 +10,7 @@ from secondsig.core.errors import Cancelled, CouldNotRun, SetupError
 from secondsig.core.evidence import Outcome
 from secondsig.core.gate import State, Verdict
 from secondsig.core.workflow import PLAN_REVIEW, Subject, base_kind
-from secondsig.ledger.records import Active, Flight
+from secondsig.ledger.state import Active, Flight
 from secondsig.repo import branches
 from secondsig.system import process
 from secondsig.work import acceptance, claims, passed, roles, tasks

@@ -6,7 +6,7 @@ import click
 from secondsig.cli import common
 from secondsig.cli.report_file import FILE, refuse_to_replace, write
 from secondsig.core.errors import SetupError
-from secondsig.ledger.records import Session
+from secondsig.ledger.state import Session
 from secondsig.system.files import private_dir
 from secondsig.views import markdown, sarif
 from secondsig.views.report_data import Report

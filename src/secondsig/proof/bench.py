@@ -12,7 +12,7 @@ from pathlib import Path
 from secondsig import toolchains
 from secondsig.core.change import digest
 from secondsig.core.errors import Cancelled, CouldNotRun
-from secondsig.ledger.records import Session
+from secondsig.ledger.state import Session
 from secondsig.proof.plan import options_for
 from secondsig.repo import borrowed
 from secondsig.repo.git import Repo

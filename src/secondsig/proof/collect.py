@@ -11,7 +11,8 @@ from secondsig.core.change import Change, digest
 from secondsig.core.errors import CouldNotRun
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.wording import counted
-from secondsig.ledger.records import Proof, Timing
+from secondsig.ledger.records import Proof
+from secondsig.ledger.state import Timing
 from secondsig.proof import instructions, patterns, recorded, red, tampering, tools
 from secondsig.proof.bench import bench
 from secondsig.proof.mutants import Trial

@@ -12,7 +12,8 @@ from secondsig.core.change import digest
 from secondsig.core.errors import Cancelled, CouldNotRun
 from secondsig.core.review import Answer, answer_schema, parse_answer
 from secondsig.core.settings import RUN, Effort, ReviewerName, Tier
-from secondsig.ledger.records import Call, Session
+from secondsig.ledger.records import Call
+from secondsig.ledger.state import Session
 from secondsig.models import MODELS, VENDOR_OF_HOST, command, shell
 from secondsig.models.api import Endpoint
 from secondsig.models.protocol import Ask, Said

@@ -16,7 +16,8 @@ from secondsig.core.finding import CRITERION, Weight, at_least
 from secondsig.core.review import Answer
 from secondsig.core.settings import Effort
 from secondsig.core.wording import one_line
-from secondsig.ledger.records import Decision, Request, Review, Surroundings, Unwatched
+from secondsig.ledger.records import Decision, Request, Review
+from secondsig.ledger.state import Surroundings, Unwatched
 from secondsig.review import history, lenses, lessons, prompts, shown
 from secondsig.review.calls import Heard, LostThread, Reviewer, first_that_answers
 from secondsig.review.lenses import Seat

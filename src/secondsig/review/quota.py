@@ -5,7 +5,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from secondsig.core.errors import CouldNotRun
-from secondsig.ledger.records import BackOff, Quota
+from secondsig.ledger.state import BackOff, Quota
 from secondsig.ledger.store import Ledger
 
 HOUR = 3600

@@ -16,7 +16,7 @@ from secondsig.core.errors import Cancelled, SetupError
 from secondsig.core.event import Event, Moment, Reply
 from secondsig.core.wording import printable
 from secondsig.hosts.protocol import BORROWED, HAS_MOVED, LATE, TRUSTED_ONLY, Host, Output, Payload
-from secondsig.ledger.records import Handler
+from secondsig.ledger.state import Handler
 from secondsig.repo.git import enclosing
 from secondsig.runtime import git_hook
 from secondsig.system import client, crashes

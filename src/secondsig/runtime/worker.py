@@ -13,7 +13,8 @@ from secondsig.core.change import Change, digest
 from secondsig.core.errors import Cancelled
 from secondsig.core.finding import Finding, Weight
 from secondsig.core.workflow import Subject, needs
-from secondsig.ledger.records import Job, Review
+from secondsig.ledger.records import Review
+from secondsig.ledger.state import Job
 from secondsig.proof import recorded
 from secondsig.system import client, crashes, process
 from secondsig.system.files import stamp

@@ -7,7 +7,7 @@ from typing import Any
 
 from secondsig.core.change import digest
 from secondsig.core.errors import SetupError
-from secondsig.ledger.records import Receipt
+from secondsig.ledger.state import Receipt
 from secondsig.setup import json_text
 from secondsig.system.environment import Env
 from secondsig.system.files import read_text, write_text

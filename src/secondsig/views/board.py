@@ -6,7 +6,8 @@ from typing import NamedTuple
 from secondsig.core.finding import Finding
 from secondsig.core.gate import State
 from secondsig.core.wording import some
-from secondsig.ledger.records import Pause, Remark
+from secondsig.ledger.records import Remark
+from secondsig.ledger.state import Pause
 from secondsig.views.report_data import Tone
 from secondsig.views.reports import Standing
 

@@ -7,7 +7,8 @@ from collections.abc import Collection, Mapping, Sequence
 from secondsig.core.evidence import Evidence
 from secondsig.core.finding import Finding
 from secondsig.core.wording import one_line
-from secondsig.ledger.records import Pause, Remark
+from secondsig.ledger.records import Remark
+from secondsig.ledger.state import Pause
 from secondsig.review.quota import clock_time
 from secondsig.system.files import ASSETS
 

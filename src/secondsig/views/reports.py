@@ -10,7 +10,8 @@ from secondsig.core.change import Change
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Finding
 from secondsig.core.gate import State, Verdict
-from secondsig.ledger.records import Call, Guarded, Pause, Question, Remark
+from secondsig.ledger.records import Call, Guarded, Question, Remark
+from secondsig.ledger.state import Pause
 from secondsig.ledger.store import Row
 from secondsig.views import messages
 

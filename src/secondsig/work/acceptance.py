@@ -4,7 +4,8 @@ from secondsig.core.change import Change, digest
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import CRITERION, Finding, Weight
 from secondsig.core.wording import counted
-from secondsig.ledger.records import Criteria, Proof
+from secondsig.ledger.records import Proof
+from secondsig.ledger.state import Criteria
 from secondsig.proof import recorded
 from secondsig.repo import objects
 from secondsig.work import steps

@@ -13,7 +13,7 @@ from secondsig.core.settings import Settings
 from secondsig.core.workflow import OF_A_STEP, Step, Subject, is_plan
 from secondsig.guard.reading.git import GitCall, git_call
 from secondsig.guard.reading.invocation import Invocation, known
-from secondsig.ledger.records import Accepted
+from secondsig.ledger.state import Accepted
 from secondsig.repo import branches, hooks, lfs, outgoing, snapshot, withheld
 from secondsig.repo.git import GitError, Repo, enclosing, split
 from secondsig.scan import changes

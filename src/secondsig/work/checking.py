@@ -9,7 +9,7 @@ from secondsig.core.errors import SetupError
 from secondsig.core.evidence import Outcome
 from secondsig.core.gate import decide
 from secondsig.core.workflow import NOTES, PLAN_REVIEW, REVIEW, USUAL, Focus, Subject
-from secondsig.ledger.records import Latest
+from secondsig.ledger.state import Latest
 from secondsig.repo import objects, withheld
 from secondsig.review import history
 from secondsig.system.paths import resolved

@@ -9,7 +9,7 @@ import msgspec
 
 from secondsig.core.change import ABSENT, Change, Entry, Files, digest, object_id
 from secondsig.core.ownership import ToolCall, claimants
-from secondsig.ledger.records import Active, Claim, Rebuilt, Reflog, Session, Unwatched
+from secondsig.ledger.state import Active, Claim, Rebuilt, Reflog, Session, Unwatched
 from secondsig.repo import history, objects, snapshot, withheld
 from secondsig.repo.git import enclosing, joined
 from secondsig.repo.snapshot import Snapshot

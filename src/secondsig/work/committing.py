@@ -9,7 +9,7 @@ from secondsig.core.change import Change, digest
 from secondsig.core.event import Reply
 from secondsig.core.gate import State
 from secondsig.core.workflow import Subject
-from secondsig.ledger.records import Latest, Pass, Refused, Timing
+from secondsig.ledger.state import Latest, Pass, Refused, Timing
 from secondsig.repo import branches, objects, outgoing
 from secondsig.scan import changes
 from secondsig.scan.hit import SECRET

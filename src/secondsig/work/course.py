@@ -4,7 +4,8 @@ from functools import cached_property
 from pathlib import Path
 
 from secondsig.core.workflow import PLAN_REVIEW, Step, Workflow
-from secondsig.ledger.records import Active, Decision, Flight, Skip, Task
+from secondsig.ledger.records import Decision, Skip, Task
+from secondsig.ledger.state import Active, Flight
 from secondsig.work import documents
 from secondsig.workspace import Workspace, workflow_files
 

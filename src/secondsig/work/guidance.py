@@ -4,7 +4,8 @@ from secondsig.core.errors import SetupError
 from secondsig.core.evidence import Outcome
 from secondsig.core.gate import State, Verdict
 from secondsig.core.workflow import Step, Subject, needs
-from secondsig.ledger.records import Session, Skip, SourceMap
+from secondsig.ledger.records import Skip
+from secondsig.ledger.state import Session, SourceMap
 from secondsig.views import messages
 from secondsig.work import claims, identity, tasks, verdicts
 from secondsig.work.course import Course

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from secondsig.ledger.records import Session, Visits
+from secondsig.ledger.state import Session, Visits
 from secondsig.system.environment import AGENT_MARKERS, SESSION_MARKERS, Env, which
 from secondsig.system.paths import WINDOWS
 from secondsig.workspace import Workspace, user_ledger

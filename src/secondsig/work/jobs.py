@@ -9,7 +9,8 @@ import msgspec
 from secondsig.core.change import digest
 from secondsig.core.gate import State, Verdict
 from secondsig.core.workflow import Subject
-from secondsig.ledger.records import Job, Waited
+from secondsig.ledger.records import Waited
+from secondsig.ledger.state import Job
 from secondsig.system import process
 from secondsig.system.environment import for_child
 from secondsig.work import claims, verdicts

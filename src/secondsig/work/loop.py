@@ -11,7 +11,8 @@ from secondsig.core.errors import Cancelled
 from secondsig.core.event import Event, Moment, Reply
 from secondsig.core.gate import State
 from secondsig.core.settings import LONGEST_WAIT_S, RUN
-from secondsig.ledger.records import Flight, Request
+from secondsig.ledger.records import Request
+from secondsig.ledger.state import Flight
 from secondsig.repo import hooks
 from secondsig.repo.git import enclosing
 from secondsig.system import client

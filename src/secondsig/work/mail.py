@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from secondsig.core.finding import Finding, at_least
-from secondsig.ledger.records import Mail
+from secondsig.ledger.state import Mail
 from secondsig.views import messages
 from secondsig.work import identity
 from secondsig.workspace import Workspace

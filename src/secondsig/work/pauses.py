@@ -4,7 +4,8 @@ import re
 import time
 
 from secondsig.core.errors import SetupError
-from secondsig.ledger.records import Decision, Job, Pause
+from secondsig.ledger.records import Decision
+from secondsig.ledger.state import Job, Pause
 from secondsig.workspace import Workspace
 
 UNITS = {"s": 1, "m": 60, "h": 3600}

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from secondsig.core.change import digest
 from secondsig.core.errors import SetupError
 from secondsig.core.event import Event, Reply
-from secondsig.ledger.records import Permit
+from secondsig.ledger.state import Permit
 from secondsig.system.environment import Env
 from secondsig.workspace import user_ledger
 

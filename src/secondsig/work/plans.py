@@ -8,7 +8,8 @@ from secondsig.core.change import ABSENT, Change, Entry, digest
 from secondsig.core.errors import SetupError
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.workflow import CONFIRMATION, Step
-from secondsig.ledger.records import Confirmed, Review, Stored
+from secondsig.ledger.records import Confirmed, Review
+from secondsig.ledger.state import Stored
 from secondsig.repo import objects
 from secondsig.views import messages
 from secondsig.work import documents, steps

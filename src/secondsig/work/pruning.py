@@ -14,7 +14,8 @@ from secondsig.core.change import digest
 from secondsig.core.ownership import ToolCall
 from secondsig.core.settings import Settings
 from secondsig.ledger import ageing
-from secondsig.ledger.records import Active, Backup, Claim, Flight, Guarded, Opinion, Pruned, Session, Visits
+from secondsig.ledger.records import Backup, Guarded, Opinion
+from secondsig.ledger.state import Active, Claim, Flight, Pruned, Session, Visits
 from secondsig.repo import scratch
 from secondsig.repo.git import enclosing, joined
 from secondsig.review import history

@@ -11,7 +11,8 @@ from secondsig.core.finding import Finding, Weight
 from secondsig.core.gate import State, Verdict
 from secondsig.core.wording import counted
 from secondsig.core.workflow import Subject
-from secondsig.ledger.records import Active, Decision, Latest, Proof, Review, Task
+from secondsig.ledger.records import Decision, Proof, Review, Task
+from secondsig.ledger.state import Active, Latest
 from secondsig.repo import branches, objects
 from secondsig.review import shown
 from secondsig.views.report_data import FATES, Case, Reason, Report, Tone, Turn

@@ -8,7 +8,7 @@ from secondsig.core.event import Reply
 from secondsig.core.finding import Finding, Weight
 from secondsig.core.workflow import Role, is_plan
 from secondsig.guard.reading.git import git_call
-from secondsig.ledger.records import Active, Flight
+from secondsig.ledger.state import Active, Flight
 from secondsig.repo.tree import Tree
 from secondsig.work import steps, test_first
 from secondsig.work.guarding import ToolUse

@@ -7,7 +7,7 @@ import msgspec
 
 from secondsig.core.event import Event, Moment
 from secondsig.core.ownership import ToolCall
-from secondsig.ledger.records import Active, Pass, Session, Visits
+from secondsig.ledger.state import Active, Pass, Session, Visits
 from secondsig.repo import branches
 from secondsig.repo.snapshot import Snapshot
 from secondsig.system.environment import Env, for_child, without_keys

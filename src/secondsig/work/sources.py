@@ -9,7 +9,8 @@ from secondsig.core.change import Change
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Weight
 from secondsig.core.workflow import CRITIQUE, PLAN_REVIEW, PROVE, Focus, Step, Subject, base_kind, is_review, needs
-from secondsig.ledger.records import Proof, Split
+from secondsig.ledger.records import Proof
+from secondsig.ledger.state import Split
 from secondsig.proof import recorded
 from secondsig.review import history
 from secondsig.review.history import Brief

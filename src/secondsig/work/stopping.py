@@ -10,7 +10,8 @@ from secondsig.core.event import Reply
 from secondsig.core.evidence import Outcome
 from secondsig.core.gate import State, Verdict, why_escalate
 from secondsig.core.workflow import Subject
-from secondsig.ledger.records import Accepted, Decision, Latest, Question, Remark, Round, Unwatched
+from secondsig.ledger.records import Decision, Question, Remark, Round
+from secondsig.ledger.state import Accepted, Latest, Unwatched
 from secondsig.review import history
 from secondsig.views import messages
 from secondsig.work import claims, guidance, identity, jobs, mail, verdicts

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from secondsig.core.change import Change
 from secondsig.core.errors import SetupError
-from secondsig.ledger.records import Active, Flight, Task
+from secondsig.ledger.records import Task
+from secondsig.ledger.state import Active, Flight
 from secondsig.repo import branches, objects
 from secondsig.repo.git import enclosing
 from secondsig.repo.snapshot import Snapshot

@@ -7,7 +7,7 @@ from secondsig.core.change import ABSENT, Change
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Finding, Weight
 from secondsig.core.workflow import Subject
-from secondsig.ledger.records import Accepted, SourceMap, Split
+from secondsig.ledger.state import Accepted, SourceMap, Split
 from secondsig.proof import recorded
 from secondsig.repo import objects
 from secondsig.repo.tree import Tree

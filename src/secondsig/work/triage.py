@@ -13,7 +13,8 @@ from msgspec.structs import replace
 from secondsig.core.errors import CouldNotRun
 from secondsig.core.guard import Judgement
 from secondsig.guard.reading.invocation import Invocation
-from secondsig.ledger.records import Guarded, Opinion, Request, Unweighed
+from secondsig.ledger.records import Guarded, Opinion, Request
+from secondsig.ledger.state import Unweighed
 from secondsig.system import process
 from secondsig.workspace import Workspace, trusted
 

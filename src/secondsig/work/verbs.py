@@ -9,7 +9,8 @@ from secondsig.core.errors import SetupError
 from secondsig.core.finding import Finding
 from secondsig.core.gate import State, Verdict, decide
 from secondsig.core.workflow import OF_A_STEP, REVIEW, Subject, base_kind
-from secondsig.ledger.records import Call, Decision, Flight, Job, Latest, Question, Refused, Remark, Review
+from secondsig.ledger.records import Call, Decision, Question, Remark, Review
+from secondsig.ledger.state import Flight, Job, Latest, Refused
 from secondsig.ledger.store import Row
 from secondsig.review import history, quota
 from secondsig.views import messages, reports

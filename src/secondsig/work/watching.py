@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from secondsig.core.errors import SetupError
-from secondsig.ledger.records import BackOff, Job, Latest, Question, Refused, Round, Session
+from secondsig.ledger.records import Question, Round
+from secondsig.ledger.state import BackOff, Job, Latest, Refused, Session
 from secondsig.repo import branches
 from secondsig.review import quota
 from secondsig.system.files import stamp

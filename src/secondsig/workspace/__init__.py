@@ -8,7 +8,8 @@ import msgspec
 
 from secondsig.core.change import Change, digest
 from secondsig.core.finding import Finding
-from secondsig.ledger.records import Numbered, Remark, Session, Waiver
+from secondsig.ledger.records import Remark
+from secondsig.ledger.state import Numbered, Session, Waiver
 from secondsig.ledger.store import Ledger, open_ledger
 from secondsig.repo import objects
 from secondsig.repo.git import Repo, enclosing

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from secondsig.core.change import Change, digest
 from secondsig.core.evidence import Evidence, Outcome
 from secondsig.core.finding import Finding, Weight
-from secondsig.ledger.records import Claim, Record, Review, Skip, Task
+from secondsig.ledger.records import Record, Review, Skip, Task
+from secondsig.ledger.state import Claim
 from secondsig.repo import objects
 from secondsig.review import history
 from secondsig.system.files import write_text

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from secondsig.core.change import digest
-from secondsig.ledger.records import Record, Session
+from secondsig.ledger.records import Record
+from secondsig.ledger.state import Session
 from secondsig.repo import objects
 from secondsig.system.environment import SECRET_NAME, Env, home, user_folder
 from secondsig.system.files import private_dir, read_text, stamp, write_text

@@ -13,7 +13,8 @@ from secondsig.core.finding import Finding
 from secondsig.core.wording import counted, some
 from secondsig.guard.place import Place
 from secondsig.guard.protection import Protected
-from secondsig.ledger.records import Active, Backup, Claim, Cleared, Decision, Record
+from secondsig.ledger.records import Backup, Cleared, Decision, Record
+from secondsig.ledger.state import Active, Claim
 from secondsig.repo import objects, outgoing, withheld
 from secondsig.repo.git import Repo, plain_git, split
 from secondsig.repo.snapshot import Snapshot

@@ -1,0 +1,247 @@
+"""What is in progress, and is overwritten as it goes. Add fields with defaults; never rename."""
+
+from typing import Literal
+
+from secondsig.core.change import Change, Entry
+from secondsig.core.workflow import Role, Subject
+from secondsig.ledger.records import Record
+
+
+class Claim(Record, frozen=True):
+    """A file that an agent changed and the gate has not yet let through."""
+
+    path: str
+    base: Entry
+    entry: Entry
+    owners: frozenset[str]
+    committed: bool = False
+    shared: bool = False
+    """Someone who is no agent edited it too."""
+
+
+class Unwatched(Record, frozen=True):
+    """Files that a session's edit tools wrote where no snapshot sees them."""
+
+    ignored: tuple[str, ...] = ()
+    nested: tuple[str, ...] = ()
+    """Submodules, and other repositories inside this one."""
+
+
+class Active(Record, frozen=True):
+    """A worktree's task."""
+
+    task: str
+    base: str
+    session: str
+    branch: str
+    since: int
+    """The ledger's position when it started."""
+
+
+class Flight(Record, frozen=True):
+    """A worktree's `run`. Where it stands follows from the evidence; this is only what the evidence cannot say."""
+
+    task: str
+    session: str
+    request: str
+    stack: str = ""
+    inside: bool = False
+    """The calling agent does each role itself."""
+    role: Role | None = None
+    before: str = ""
+    """The snapshot at which the `role` now at work began, or the run began to wait."""
+    owed: tuple[tuple[Role, str], ...] = ()
+    """Roles that must act before the gate is asked again, each with what it is to be told."""
+    breach: str = ""
+    rounds: dict[str, tuple[str, ...]] = {}
+    """For each step, the content at each time that it held the run."""
+    stopped: int = 0
+    """The ledger's position when it last told the calling agent to turn to the person."""
+    approved: str = ""
+    """The plan to which the person last said yes."""
+    seconds: float = 0
+    budgets: dict[str, float] = {}
+    """Those that a person set for this run."""
+    pushed: str = ""
+    polls: int = 0
+    """How often CI was asked about the commit last `pushed`."""
+    link: str = ""
+    learning: bool = False
+    """The lessons are committed, and CI has yet to pass on them."""
+
+
+class Stored(Record, frozen=True):
+    entry: Entry
+
+
+class Criteria(Record, frozen=True):
+    """The findings that stand for a task's criteria on one content."""
+
+    of: str
+    findings: tuple[str, ...]
+
+
+class Split(Record, frozen=True):
+    of: Change
+    tests: Change
+    has_code: bool
+
+
+class Accepted(Record, frozen=True):
+    """Tests that were seen to fail, and reviewed."""
+
+    entries: dict[str, Entry]
+    since: int = 0
+
+
+class Surroundings(Record, frozen=True):
+    """What the next reviewer of one change is told beside it."""
+
+    of: str
+    guide: str
+    code: str
+
+
+class SourceMap(Record, frozen=True):
+    text: str
+
+
+class Waiver(Record, frozen=True):
+    """The content on which a person waived what a test, a tool or the scanner found."""
+
+    tree: str
+
+
+class Refused(Record, frozen=True):
+    """The last commit or push that was left to the person."""
+
+    change: Change
+
+
+class Timing(Record, frozen=True):
+    """How long all the tests last took."""
+
+    seconds: float
+
+
+class Unweighed(Record, frozen=True):
+    command: str
+    raised: bool
+
+
+class Pass(Record, frozen=True):
+    """What the check before a commit or push found, for git's hook in that same tool call."""
+
+    call: str
+    key: str
+    asked: bool
+    """The person was asked. If the command runs, they agreed."""
+
+
+class Numbered(Record, frozen=True):
+    """The newest finding's number, or that of one that may be seen again."""
+
+    number: int
+
+
+class Reflog(Record, frozen=True):
+    cursor: tuple[str, ...]
+
+
+class Session(Record, frozen=True):
+    host: str
+    pid: int
+    started: float
+    ended: bool = False
+    env: dict[str, str] = {}
+    """The environment of its hooks, without keys."""
+    transcript: str = ""
+
+
+class Job(Record, frozen=True):
+    serial: str
+    deciding: str = ""
+    """The key of the change for which someone awaits a verdict."""
+    fixed: Subject | None = None
+    """A commit, a push or a task that is to be judged first."""
+    workers: int = 0
+    """How many were started for it."""
+    asker: str = ""
+
+
+class Mail(Record, frozen=True):
+    """Findings for the agent's next hook."""
+
+    findings: tuple[str, ...]
+    again: bool = False
+
+
+class Pause(Record, frozen=True):
+    span: Literal["turn", "session", "time"]
+    until: float = 0
+    since: float = 0
+
+
+class Latest(Record, frozen=True):
+    """The change last judged in a worktree, for `status` once no agent has work there."""
+
+    subject: Subject
+
+
+class Rebuilt(Record, frozen=True):
+    """The ledger was damaged, and rows may be lost."""
+
+    kept: str
+    """The damaged file."""
+
+
+class Pruned(Record, frozen=True):
+    """When the last pruning was started."""
+
+    at: float
+
+
+# In the user's own ledger, across repositories.
+
+
+class Visits(Record, frozen=True):
+    """The worktrees in which a session has worked."""
+
+    roots: tuple[str, ...] = ()
+    continues: str = ""
+    """The session whose unfinished work this one took over after its context was cleared."""
+
+
+class Handler(Record, frozen=True):
+    """The installation that first saw an event."""
+
+    install: str
+    event: str
+    at: float
+
+
+class Permit(Record, frozen=True):
+    """A call about which the host could not ask the person."""
+
+    call: str
+    cwd: str
+    shown: str
+    at: float
+    granted: bool = False
+
+
+class Quota(Record, frozen=True):
+    calls: tuple[float, ...]
+
+
+class BackOff(Record, frozen=True):
+    cause: str
+    until: float
+    failures: int
+    since: float = 0
+
+
+class Receipt(Record, frozen=True):
+    """What `init` had to create in a settings file, so that `uninstall` removes no more."""
+
+    created: tuple[tuple[str, ...], ...]
