@@ -126,6 +126,7 @@ def test_without_evidence_the_person_is_asked_and_their_word_is_bound_to_the_con
     session.edit("calc.py", variant("one"))
     assert "not reviewed" in session.shell("git commit -am work").ask
     assert "the person's to decide" in refusal(session, "unguarded", "git commit -am work")
+    assert "not reviewed" in session.stop().to_person
     session.agrees = True
     session.shell("git commit -am work")
     assert (commits(project), session.files()) == (2, [])

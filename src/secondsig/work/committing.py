@@ -51,7 +51,7 @@ def applies(ws: Workspace, session: str, occasion: str) -> bool:
     return (occasion == "push" or ws.settings.gate.at == "commit") and not pauses.current(ws, session)
 
 
-def hold(ws: Workspace, subject: Subject, patient: Callable[[], bool]) -> Reply:
+def hold(ws: Workspace, subject: Subject, patient: Callable[[], bool], *, heard: bool = True) -> Reply:
     """Refuses, asks, or says nothing. It waits for evidence that is pending."""
     session, occasion, branch = subject.session, subject.occasion, branches.current(ws.repo)
     docs_alone = ws.settings.worktree.enforce is None and all(map(steps.is_documentation, subject.change.files))
@@ -72,7 +72,7 @@ def hold(ws: Workspace, subject: Subject, patient: Callable[[], bool]) -> Reply:
         verdict = jobs.await_verdict(ws, subject, patient)[1]
     if verdict.state is State.OPEN and subject.pending.files:
         claims.observe(ws)
-    reply = stopping.conclude(ws, subject, verdict)
+    reply = stopping.conclude(ws, subject, verdict, heard=heard)
     if verdict.state is State.OPEN or reply.block:
         return reply
     ws.ledger.put(Refused(subject.pending if subject.pending.files else subject.change), ws.worktree)
@@ -133,7 +133,7 @@ def git_hook(ws: Workspace, name: str, arguments: Sequence[str], stdin: str, cwd
         reply = (
             Reply()
             if _foreseen(ws, session, occasion, subject.change.tree)
-            else hold(ws, subject, lambda: time.monotonic() < deadline)
+            else hold(ws, subject, lambda: time.monotonic() < deadline, heard=False)
         )
         if reply.block or reply.ask:
             alone = f"\nRun the {occasion} as a command of its own, so that they are asked." * bool(reply.ask and agent)

@@ -78,22 +78,25 @@ def _wait_key(ws: Workspace, subject: Subject, verdict: Verdict) -> str:
     return digest("waited", subject.change, verdict.state, verdict.step, newest.id if newest else 0)
 
 
-def conclude(ws: Workspace, subject: Subject, verdict: Verdict, message: str = "") -> Reply:
+def conclude(ws: Workspace, subject: Subject, verdict: Verdict, message: str = "", *, heard: bool = True) -> Reply:
+    """What is said only once is kept for later where the answer is not `heard` by the person."""
     session, change = subject.session, subject.change
-    notices = (
-        item.notice for item in verdict.evidence if item.notice and ws.ledger.once(ws.worktree, digest(item.notice))
+    notices = (item.notice for item in verdict.evidence if heard and item.notice)
+    told = Reply(
+        to_person="\n".join(f"secondsig: {each}" for each in notices if ws.ledger.once(ws.worktree, digest(each)))
     )
-    told = Reply(to_person="\n".join(f"secondsig: {notice}" for notice in notices))
     if verdict.state is State.WAITING:
         return told + Reply(block=messages.still_running(identity.program(ws.env)))
     if verdict.state is State.AGENT_MUST_ACT:
-        return told + _next_round(ws, subject, verdict, message)
+        if refusal := _next_round(ws, subject, verdict, message):
+            return told + Reply(block=refusal)
+        return told + _ask_person(ws, subject, verdict) if heard else told
     mail.post(ws, session, (finding.id for finding in verdict.findings if not finding.holds))
     if verdict.state is State.PERSON_MUST_DECIDE:
         if verdict.blocking and not verdict.unverified and not open_question(ws, session, change, verdict):
             unsigned = tuple(finding.id for finding in verdict.blocking)
             ws.record(Question("no reviewer signed this", unsigned), change.key, session)
-        return told + _ask_person(ws, subject, verdict)
+        return told + _ask_person(ws, subject, verdict) if heard else told
     if subject.pending.files and not verdicts.review_deferred(ws, subject):
         let_through(ws, subject, "opened")
     return told
@@ -108,7 +111,8 @@ def let_through(ws: Workspace, subject: Subject, how: Literal["opened", "ship"])
     ws.ledger.put(Latest(subject), ws.worktree)
 
 
-def _next_round(ws: Workspace, subject: Subject, verdict: Verdict, message: str) -> Reply:
+def _next_round(ws: Workspace, subject: Subject, verdict: Verdict, message: str) -> str:
+    """What the agent must do. Empty once the matter goes to the person."""
     session, key = subject.session, subject.change.key
     ids = tuple(finding.id for finding in verdict.blocking)
     held_by = (verdict.owed.kind,) if verdict.owed else ids
@@ -116,14 +120,14 @@ def _next_round(ws: Workspace, subject: Subject, verdict: Verdict, message: str)
     if reason := why_escalate(earlier, digest(key, held_by), ws.settings.review.max_rounds):
         undone = f", and a step is still undone: {verdict.owed.detail}" if verdict.owed else ""
         ws.record(Question(reason + undone, ids, stuck=bool(verdict.owed)), key, session)
-        return _ask_person(ws, subject, verdict)
+        return ""
     ws.record(Round(held_by, digest(message)), key, session)
     if Course(ws, session).run and subject.occasion == "stop":
         # Only the run knows whose turn it is: a tester must not be told to make its tests pass.
-        return Reply(block=f"secondsig: the run is unfinished. Go on: `{identity.program(ws.env)} run --resume`")
+        return f"secondsig: the run is unfinished. Go on: `{identity.program(ws.env)} run --resume`"
     if verdict.owed:
-        return Reply(block=f"secondsig: {guidance.next_step(Course(ws, session), verdict)}")
-    return Reply(block=mail.say(ws, session, verdict.blocking, [each for each in verdict.findings if not each.holds]))
+        return f"secondsig: {guidance.next_step(Course(ws, session), verdict)}"
+    return mail.say(ws, session, verdict.blocking, [each for each in verdict.findings if not each.holds])
 
 
 def open_question(ws: Workspace, session: str, change: Change, verdict: Verdict) -> Question | None:
@@ -144,7 +148,8 @@ def _ask_person(ws: Workspace, subject: Subject, verdict: Verdict) -> Reply:
     if question := open_question(ws, session, change, verdict):
         remarks = {finding.id: ws.remarks(finding.id) for finding in verdict.blocking}
         lines.append(_once(ws, subject, messages.question(question.reason, verdict.blocking, remarks)))
-    for item in verdict.unverified:
+    # A commit's own question names the causes, and the stop after it must still be labelled.
+    for item in () if subject.occasion in ("commit", "push") else verdict.unverified:
         new_cause = ws.ledger.once(session, digest(item.kind, item.detail))
         label = _once(ws, subject, messages.unverified(item, with_cause=False))
         lines.append(messages.unverified(item, with_cause=True) if new_cause else label)
