@@ -1,6 +1,7 @@
 """init, uninstall, trust, settings and the hook line."""
 
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -272,6 +273,12 @@ def test_the_resident_serves_hooks_on_a_private_socket_and_holds_no_keys(world, 
     address = eventually(lambda: [each.laddr for each in resident.net_connections("unix") if each.laddr])[0]
     assert Path(address).parent.stat().st_mode & 0o777 == 0o700
     assert "SOME_TOKEN" not in resident.environ()
+
+
+def test_an_idle_resident_leaves_and_takes_its_socket_with_it(world):
+    serve = "r.private_dir(r.Path(r.client.FOLDER)); r.IDLE_S = r.CHECK_S = 0.3; print(r.client.address()); r.serve()"
+    address = world.run("python3", "-c", f"from secondsig.runtime import resident as r; {serve}").stdout.strip()
+    assert not os.path.lexists(address)
 
 
 def test_demo_with_and_without_a_reviewer(world):
